@@ -1,0 +1,1 @@
+"""Pieces of configuration that recipes and users combine."""

@@ -1,0 +1,44 @@
+"""Train language models to behave like real students."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `swim --help` does not wait for torch.
+_HOMES = {
+    "ArTS": "scorers.arts",
+    "AsapDataModule": "domains.essays.asap",
+    "AutoSampler": "lm.samplers.auto",
+    "Backbone": "lm.backbone",
+    "BuiltinSampler": "lm.samplers.builtin",
+    "Corpus": "core.records",
+    "EssayDataModule": "domains.essays.data",
+    "EssayPrompter": "domains.essays.prompts",
+    "Evaluator": "core.protocols",
+    "Example": "core.records",
+    "GRPO": "modules.grpo",
+    "Output": "core.records",
+    "PAR": "domains.essays.alignment",
+    "PracticeDataModule": "domains.essays.table",
+    "ProfileAlignment": "domains.essays.alignment",
+    "Reward": "core.protocols",
+    "Rubric": "core.rubric",
+    "SFT": "modules.sft",
+    "Sampler": "lm.samplers.base",
+    "Scale": "core.rubric",
+    "Scorer": "scorers.base",
+    "TableDataModule": "domains.essays.table",
+    "Task": "core.rubric",
+    "UserError": "core.errors",
+    "VLLMSampler": "lm.samplers.vllm",
+    "Verifier": "modules.verifier",
+    "load_scorer": "scorers.loading",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'swim' has no attribute {name!r}")
+    return getattr(import_module(f"swim.{_HOMES[name]}"), name)

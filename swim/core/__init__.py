@@ -1,0 +1,1 @@
+"""The types through which domains, modules and scorers meet."""

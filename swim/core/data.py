@@ -1,0 +1,148 @@
+"""The base of every DataModule: subclasses read a corpus, and this serves it in batches."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning.pytorch import LightningDataModule
+
+from swim.core.batches import by_task, chunks, shuffled_batches, stratified_subset
+from swim.core.errors import UserError, name_some
+from swim.core.hashing import derive_seed, digest
+from swim.core.paths import Location
+from swim.core.protocols import Prompter
+from swim.core.records import Corpus, Example, Split
+from swim.core.rubric import Rubric
+
+EVAL_BATCH_SIZE = 128
+
+
+class Batches:
+    """A loader of known length. Lightning reads no further ahead in such a loader than the batch it runs."""
+
+    def __init__(self, count: int, iterate: Callable[[], Iterator[list[Example]]]) -> None:
+        self.count = count
+        self.iterate = iterate
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __iter__(self) -> Iterator[list[Example]]:
+        return self.iterate()
+
+
+class SwimDataModule(LightningDataModule):
+    """Serves lists of `Example`. Every process gets the whole batch; modules divide it among themselves.
+
+    Args:
+        path: Where the data is.
+        tasks: Keep only these tasks.
+        batch_size: Examples in a training batch, over all devices.
+        tasks_per_batch: Draw each training batch from about this many tasks, so that its prompts share their
+            beginnings. Null shuffles freely.
+        max_eval: Evaluate generators on this many held-out examples, stratified by task.
+        split_seed: Seeds the split and the `max_eval` subset, apart from the training seed.
+    """
+
+    prompter: Prompter
+
+    def __init__(
+        self,
+        path: Location | None = None,
+        tasks: list[int | str] | int | str | None = None,
+        batch_size: int = 8,
+        tasks_per_batch: int | None = 2,
+        max_eval: int | None = None,
+        split_seed: int = 0,
+    ) -> None:
+        super().__init__()
+        for option, value in {
+            "batch_size": batch_size,
+            "tasks_per_batch": tasks_per_batch,
+            "max_eval": max_eval,
+        }.items():
+            if value is not None and value < 1:
+                raise UserError(f"--data.{option} must be at least 1, not {value}.")
+        self.path = Path(path) if path else None
+        names = str(tasks).split(",") if isinstance(tasks, int | str) else tasks or []
+        self.tasks = [str(name).strip() for name in names]
+        self.batch_size = batch_size
+        self.tasks_per_batch = tasks_per_batch
+        self.max_eval = max_eval
+        self.split_seed = split_seed
+        self.batches_served = 0
+
+    def read(self) -> Corpus:
+        """Read all of the data, with ids that are unique and every example's split decided."""
+        raise NotImplementedError
+
+    def save(self, model_dir: Path) -> None:
+        """Leave in a generator's `model/` what is needed to use it without the data."""
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        corpus = self.read()
+        if not self.tasks:
+            return corpus
+        known = corpus.rubric.tasks
+        if unknown := [name for name in self.tasks if name not in known]:
+            raise UserError(f"--data.tasks names {name_some(unknown)}, but the tasks are {name_some(known)}.")
+        rubric = replace(corpus.rubric, tasks={name: task for name, task in known.items() if name in self.tasks})
+        return replace(corpus, rubric=rubric, examples=[e for e in corpus.examples if e.task in rubric.tasks])
+
+    @property
+    def rubric(self) -> Rubric:
+        return self.corpus.rubric
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with the content of the data, and not with where it lies."""
+        return digest(self.rubric.to_dict(), [vars(example) for example in self.corpus.examples])
+
+    def examples(self, split: Split) -> list[Example]:
+        return [example for example in self.corpus.examples if example.split == split]
+
+    def train_dataloader(self) -> Batches:
+        assert self.trainer is not None
+        seed = self.trainer.lightning_module.seed
+        examples = self.examples("train")
+        count = ceil(len(examples) / self.batch_size)
+
+        def remaining_batches() -> Iterator[list[Example]]:
+            epoch, start = divmod(self.batches_served, count)
+            order = shuffled_batches(examples, self.batch_size, self.tasks_per_batch, derive_seed(seed, epoch))
+            for batch in order[start:]:
+                self.batches_served += 1
+                yield batch
+
+        return Batches(count, remaining_batches)
+
+    def val_dataloader(self) -> Batches:
+        return self._held_out("val")
+
+    def test_dataloader(self) -> Batches:
+        return self._held_out("test")
+
+    def predict_dataloader(self) -> Batches:
+        return self._held_out("test")
+
+    def _held_out(self, split: Split) -> Batches:
+        assert self.trainer is not None
+        examples = self.examples(split)
+        if self.max_eval and self.trainer.lightning_module.generates:
+            examples = stratified_subset(examples, self.max_eval, self.split_seed)
+        batches = chunks([example for task in by_task(examples).values() for example in task], EVAL_BATCH_SIZE)
+        return Batches(len(batches), batches.__iter__)
+
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+        return batch
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"batches_served": self.batches_served}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.batches_served = state_dict["batches_served"]

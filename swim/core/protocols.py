@@ -1,0 +1,89 @@
+"""What a domain gives the training modules: prompts, rewards and evaluation."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from typing import TYPE_CHECKING, Any
+
+from swim.core.records import Example, Output
+from swim.core.rubric import Rubric
+
+if TYPE_CHECKING:
+    import torch
+
+    from swim.core.data import SwimDataModule
+
+Message = dict[str, str]
+
+
+class Prompter(ABC):
+    """Turns a target into the chat that asks for it."""
+
+    @abstractmethod
+    def messages(self, target: Example, rubric: Rubric) -> list[Message]:
+        """The conversation up to the model's turn. It must not depend on `target.text`."""
+
+    @abstractmethod
+    def layout(self) -> dict[str, Any]:
+        """What decides the wording. An adapter is only used with the layout it was trained on."""
+
+    def fit(self, examples: Sequence[Example], token_counts: Sequence[int]) -> None:  # noqa: B027
+        """See the training examples and the length of each text."""
+
+    def planned_length(self, target: Example, rubric: Rubric, rng: Random) -> int | None:
+        """The number of tokens near which the output should end, or None to leave that to the model."""
+        return None
+
+
+class Reward(ABC):
+    """Judges rollouts. GRPO maximises the weighted sum of its rewards.
+
+    Args:
+        weight: This reward's factor in the sum.
+    """
+
+    bounds: tuple[float, float] = (0.0, 1.0)
+    """The range of `score`. An empty output is given the worse end without being scored."""
+
+    def __init__(self, weight: float = 1.0) -> None:
+        self.weight = weight
+
+    def setup(self, data: SwimDataModule, device: torch.device) -> None:  # noqa: B027
+        """Load what scoring needs, and refuse data that it cannot judge."""
+
+    @abstractmethod
+    def score(self, outputs: Sequence[Output]) -> Sequence[float]:
+        """One value for each output; NaN leaves an output that could not be judged out of its group."""
+
+    def statistics(self) -> dict[str, float]:
+        """Figures about the last call of `score`, for the log."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Metrics of a set of outputs, and for each output what to keep beside it in predictions.jsonl."""
+
+    metrics: dict[str, float]
+    rows: list[dict[str, Any]]
+
+
+class Evaluator(ABC):
+    """Measures a generator's held-out outputs."""
+
+    def setup(self, data: SwimDataModule, device: torch.device) -> None:  # noqa: B027
+        """Load what evaluation needs, and refuse data that it cannot judge."""
+
+    @abstractmethod
+    def evaluate(self, outputs: Sequence[Output]) -> Evaluation: ...
+
+    def save(self, model_dir: Path) -> None:  # noqa: B027
+        """Leave in a run's `model/` what is needed to judge new outputs."""
+
+    def showcase(self, rows: Sequence[dict[str, Any]]) -> str:
+        """A few of the rows of predictions.jsonl, as text to end a run with."""
+        return ""

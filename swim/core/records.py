@@ -1,0 +1,47 @@
+"""What readers yield and generators write."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from swim.core.rubric import Rubric, Scores
+
+Split = Literal["train", "val", "test"]
+SPLITS: tuple[Split, ...] = ("train", "val", "test")
+
+
+@dataclass(frozen=True)
+class Example:
+    """One piece of student work. As a target for generation, only `task` and `scores` are read."""
+
+    id: str
+    task: str
+    split: Split
+    text: str
+    scores: Scores
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A row that a reader did not use."""
+
+    where: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Everything a reader found. `notes` are facts about the data that the user should see."""
+
+    rubric: Rubric
+    examples: list[Example]
+    left_out: list[LeftOut] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Output:
+    """A text generated for `target`. It is not `finished` if the token limit cut it off."""
+
+    target: Example
+    text: str
+    finished: bool = True

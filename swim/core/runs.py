@@ -1,0 +1,126 @@
+"""A run directory, and the manifest of the model in it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from swim.core.errors import UserError, name_some
+from swim.core.hashing import example_hash
+from swim.core.records import Example
+from swim.core.rubric import Rubric
+
+FORMAT_VERSION = 1
+MANIFEST = "swim.json"
+
+
+@dataclass(frozen=True)
+class Run:
+    """The files of one run. metrics.json is written last, and marks it as finished."""
+
+    path: Path
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.yaml"
+
+    @property
+    def identity(self) -> Path:
+        return self.path / "identity.json"
+
+    @property
+    def model(self) -> Path:
+        return self.path / "model"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "checkpoints" / "last.ckpt"
+
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.json"
+
+    @property
+    def predictions(self) -> Path:
+        return self.path / "predictions.jsonl"
+
+    @property
+    def finished(self) -> bool:
+        return self.metrics.exists()
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """`model/swim.json`. `kind` names a built-in kind of model, never a class to import."""
+
+    kind: str
+    rubric: Rubric
+    settings: dict[str, Any]
+    training_hashes: list[str] = field(repr=False)
+
+    def write(self, model_dir: Path) -> None:
+        fields = {"format_version": FORMAT_VERSION, **vars(self), "rubric": self.rubric.to_dict()}
+        write_json(model_dir / MANIFEST, fields)
+
+    @classmethod
+    def read(cls, model_dir: Path) -> Manifest:
+        path = model_dir / MANIFEST
+        try:
+            fields = read_json(path)
+            if (version := fields["format_version"]) > FORMAT_VERSION:
+                raise UserError(f"{path} has format version {version}; this swim reads {FORMAT_VERSION}. Upgrade swim.")
+            return cls(
+                fields["kind"], Rubric.from_dict(fields["rubric"]), fields["settings"], fields["training_hashes"]
+            )
+        except (ValueError, KeyError, TypeError) as error:
+            raise UserError(
+                f"{path} is damaged ({error!r}). Restore it from a copy, or train the run again."
+            ) from error
+
+    def refuse_overlap(self, source: str, test_examples: Sequence[Example]) -> None:
+        trained_on = set(self.training_hashes)
+        if leaked := [example.id for example in test_examples if example_hash(example) in trained_on]:
+            raise UserError(
+                f"{source} was trained on {len(leaked)} of this run's test examples ({name_some(leaked, 3)}). "
+                "Use a run with the same data, fold and split seed, or name a recipe so that one is trained."
+            )
+
+
+def find_model_dir(source: str | Path) -> Path | None:
+    """The folder with swim.json, given a run or that folder itself."""
+    return next((folder for folder in (Run(Path(source)).model, Path(source)) if (folder / MANIFEST).is_file()), None)
+
+
+def require_model_dir(source: str | Path) -> Path:
+    if (model_dir := find_model_dir(source)) is None:
+        raise UserError(
+            f"{source} is not a finished run: it has no model/{MANIFEST}. Name the folder that `swim fit` printed."
+        )
+    return model_dir
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace the file in one step, so that no reader ever sees half of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.part")
+    draft.write_text(text, encoding="utf-8")
+    draft.replace(path)
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+
+
+def write_jsonl(path: Path, rows: Iterable[object]) -> None:
+    write_text(path, "".join(json.dumps(row) + "\n" for row in rows))
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def read_jsonl(path: Path) -> list[Any]:
+    return [json.loads(line) for line in path.read_bytes().splitlines()]

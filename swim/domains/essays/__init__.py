@@ -1,0 +1,1 @@
+"""Essays written to a target score profile."""

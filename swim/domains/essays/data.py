@@ -1,0 +1,28 @@
+"""The base of the essay DataModules."""
+
+from pathlib import Path
+from typing import Any
+
+from swim.core.data import SwimDataModule
+from swim.core.runs import write_json
+from swim.domains.essays.prompts import EssayPrompter
+
+DECODING_FILE = "decoding.json"
+
+
+class EssayDataModule(SwimDataModule):
+    """Scored essays. Subclass it and write `read` to bring data from anywhere.
+
+    Args:
+        prompt: How the task and the profile are put to the model.
+    """
+
+    prompter: EssayPrompter
+
+    def __init__(self, prompt: EssayPrompter | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.prompter = prompt or EssayPrompter()
+
+    def save(self, model_dir: Path) -> None:
+        self.prompter.profiles.save(model_dir)
+        write_json(model_dir / DECODING_FILE, {"plan_length": self.prompter.plan_length})

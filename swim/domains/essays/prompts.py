@@ -1,0 +1,75 @@
+"""The prompt that asks for an essay at a score profile."""
+
+from collections.abc import Sequence
+from random import Random
+from typing import Any, Literal
+
+from swim.core.protocols import Message, Prompter
+from swim.core.records import Example
+from swim.core.rubric import Rubric, Scale
+from swim.domains.essays.profiles import ProfileBook, RealProfile
+
+ROLE = (
+    "You write as a school student whose work earned the given scores, faults included. "
+    "Reply with the essay alone, and never mention scores or a rubric."
+)
+LEVEL_WORDS = ("very poor", "weak", "average", "good", "excellent")
+LENGTH_NEIGHBOURS = 5
+
+
+class EssayPrompter(Prompter):
+    """Lays out the task and the target profile.
+
+    Args:
+        order: `task_first` lets all essays on a task share its text; `profile_first` is the paper's order.
+        levels: `numbers` gives each score with its range, as the paper does. `words` adds a word such as "weak" and
+            puts the overall score last, which small models follow sooner.
+        passage: Include the task's source passage.
+        plan_length: End each generated essay at a sentence, near a length drawn from training essays with the
+            closest profiles.
+    """
+
+    def __init__(
+        self,
+        order: Literal["task_first", "profile_first"] = "task_first",
+        levels: Literal["numbers", "words"] = "numbers",
+        passage: bool = True,
+        plan_length: bool = False,
+    ) -> None:
+        self.order = order
+        self.levels = levels
+        self.passage = passage
+        self.plan_length = plan_length
+        self.profiles = ProfileBook()
+
+    def messages(self, target: Example, rubric: Rubric) -> list[Message]:
+        task = rubric.tasks[target.task]
+        parts = [f"Passage:\n{task.passage}"] if task.passage and self.passage else []
+        if task.text:
+            parts.append(f"Assignment:\n{task.text}")
+        traits = [trait for trait in task.traits if trait in target.scores]
+        traits.sort(key=lambda trait: (trait == "overall") == (self.levels == "words"))
+        profile = "\n".join(["Scores:", *(self._line(t, target.scores[t], task.traits[t]) for t in traits)])
+        parts.insert(len(parts) if self.order == "task_first" else 0, profile)
+        return [{"role": "system", "content": ROLE}, {"role": "user", "content": "\n\n".join(parts)}]
+
+    def _line(self, trait: str, score: float, scale: Scale) -> str:
+        name = trait.replace("_", " ").title()
+        if self.levels == "numbers":
+            return f"{name}: {scale.show(score)} ({scale.show(scale.min)}-{scale.show(scale.max)})"
+        return f"{name}: {scale.show(score)} {LEVEL_WORDS[round(scale.fraction(score) * (len(LEVEL_WORDS) - 1))]}"
+
+    def layout(self) -> dict[str, Any]:
+        kind = "essay" if type(self).messages is EssayPrompter.messages else "custom"
+        return {"kind": kind, "order": self.order, "levels": self.levels, "passage": self.passage}
+
+    def fit(self, examples: Sequence[Example], token_counts: Sequence[int]) -> None:
+        self.profiles = ProfileBook()
+        for example, tokens in zip(examples, token_counts, strict=True):
+            self.profiles.tasks.setdefault(example.task, []).append(RealProfile(example.scores, tokens))
+
+    def planned_length(self, target: Example, rubric: Rubric, rng: Random) -> int | None:
+        if not self.plan_length:
+            return None
+        neighbours = self.profiles.nearest(target.task, target.scores, rubric, LENGTH_NEIGHBOURS)
+        return rng.choice(neighbours).tokens if neighbours else None

@@ -1,0 +1,1 @@
+"""Language models: loading, chat rendering, prefix-tree log-probabilities and sampling."""

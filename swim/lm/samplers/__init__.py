@@ -1,0 +1,1 @@
+"""Samplers: the built-in one and vLLM."""

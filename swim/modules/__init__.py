@@ -1,0 +1,1 @@
+"""LightningModules. None of them knows a domain."""

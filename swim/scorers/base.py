@@ -1,0 +1,54 @@
+"""What every scorer offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from swim.core.records import Example
+from swim.core.rubric import Rubric, Scores
+
+
+class Scorer(ABC):
+    """Gives a text a score on each trait of its task. Its constructor only records settings."""
+
+    kind: ClassVar[str] = "custom"
+    rubric: Rubric
+
+    def setup(self, rubric: Rubric, device: torch.device) -> None:
+        """Become an untrained scorer for `rubric`."""
+        self.rubric = rubric
+
+    def check(self, examples: Sequence[Example]) -> None:  # noqa: B027
+        """Raise a `UserError` naming any of the user's texts that could not be read whole."""
+
+    def fit(self, train: Sequence[Example], val: Sequence[Example]) -> None:  # noqa: B027
+        """Learn whatever needs no gradient steps."""
+
+    @abstractmethod
+    def score(self, examples: Sequence[Example]) -> list[Scores]:
+        """A value on the scale of every trait of each example's task, from its `task` and `text` alone."""
+
+    @abstractmethod
+    def settings(self) -> dict[str, Any]:
+        """The constructor's arguments."""
+
+    @abstractmethod
+    def save(self, model_dir: Path) -> None: ...
+
+    @abstractmethod
+    def load(self, model_dir: Path, rubric: Rubric, device: torch.device) -> None:
+        """Become the scorer that `save` wrote, ready to score."""
+
+
+class NeuralScorer(Scorer):
+    """A scorer that is trained by gradient steps on `network`."""
+
+    network: nn.Module
+
+    @abstractmethod
+    def losses(self, examples: Sequence[Example]) -> Tensor:
+        """One loss for each example."""

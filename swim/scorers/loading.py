@@ -1,0 +1,61 @@
+"""Load the scorer of a finished run."""
+
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+import torch
+
+from swim.core.data import SwimDataModule
+from swim.core.errors import UserError
+from swim.core.hardware import default_device
+from swim.core.runs import MANIFEST, Manifest, find_model_dir, require_model_dir
+from swim.scorers.arts import ArTS
+from swim.scorers.base import Scorer
+
+KINDS: dict[str, type[Scorer]] = {scorer.kind: scorer for scorer in (ArTS,)}
+VERIFIER_FOLDER = "verifier"
+
+_in_use: WeakValueDictionary[tuple[Path, int, torch.device], Scorer] = WeakValueDictionary()
+
+
+def scorer_dir(run: str | Path) -> Path:
+    """A verifier run's model, or the copy of it that a generator run carries."""
+    model_dir = require_model_dir(run)
+    return find_model_dir(model_dir / VERIFIER_FOLDER) or model_dir
+
+
+def load_scorer(
+    run: str | Path, device: torch.device | str | None = None, scorer_class: type[Scorer] | None = None
+) -> Scorer:
+    """The verifier of a run. One of your own class is loaded only if you pass that class."""
+    model_dir = scorer_dir(run)
+    manifest = Manifest.read(model_dir)
+    scorer_class = scorer_class or KINDS.get(manifest.kind)
+    if scorer_class is None:
+        raise UserError(
+            f"{run} holds a model of kind {manifest.kind!r}, not a built-in verifier. "
+            "Name a verifier run; for a scorer of your own, give its class as scorer_class."
+        )
+    scorer = scorer_class(**manifest.settings)
+    scorer.load(model_dir, manifest.rubric, torch.device(device or default_device()))
+    return scorer
+
+
+def verifier_for(
+    run: str | Path, data: SwimDataModule, device: torch.device, scorer_class: type[Scorer] | None = None
+) -> Scorer:
+    """A verifier that may judge `data`. Rewards and evaluators that name the same run share one copy."""
+    model_dir = scorer_dir(run).resolve()
+    manifest = Manifest.read(model_dir)
+    manifest.refuse_overlap(str(run), data.examples("test"))
+    for name, task in data.rubric.tasks.items():
+        known = manifest.rubric.tasks[name].traits if name in manifest.rubric.tasks else {}
+        for trait, scale in task.traits.items():
+            if trait not in known or known[trait].values != scale.values:
+                raise UserError(
+                    f"The verifier {run} was not trained to score {trait} from {scale.min} to {scale.max} "
+                    f"on task {name}. Train one on this data."
+                )
+    key = (model_dir, (model_dir / MANIFEST).stat().st_mtime_ns, device)
+    scorer = _in_use[key] = _in_use.get(key) or load_scorer(model_dir, device, scorer_class)
+    return scorer
