@@ -30,12 +30,16 @@ class LeftOut:
 
 @dataclass(frozen=True)
 class Corpus:
-    """Everything a reader found. `notes` are facts about the data that the user should see."""
+    """Everything a reader found. `notes` are facts about the data that the user should see.
+
+    `rater_scores` holds, by example id, what each of two raters gave on the traits that both scored.
+    """
 
     rubric: Rubric
     examples: list[Example]
     left_out: list[LeftOut] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    rater_scores: dict[str, tuple[Scores, Scores]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

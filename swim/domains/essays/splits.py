@@ -1,0 +1,55 @@
+"""Dividing essays among train, validation and test without putting a student or a text on two sides."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from swim.core.hashing import digest
+from swim.core.records import SPLITS, Example, Split
+
+
+def text_key(text: str) -> str:
+    """The same for copies of an essay that differ only in case, spacing or punctuation."""
+    return "".join(filter(str.isalnum, text.casefold())) or text
+
+
+def linked_groups(*labelings: Sequence[str]) -> list[list[int]]:
+    """Positions that share a label in any one labeling, directly or through others. A blank label links nothing."""
+    parents = list(range(len(labelings[0])))
+
+    def root(position: int) -> int:
+        while parents[position] != position:
+            parents[position] = parents[parents[position]]
+            position = parents[position]
+        return position
+
+    for labels in labelings:
+        first: dict[str, int] = {}
+        for position, label in enumerate(labels):
+            if label:
+                parents[root(position)] = root(first.setdefault(label, position))
+    groups = defaultdict(list)
+    for position in range(len(parents)):
+        groups[root(position)].append(position)
+    return list(groups.values())
+
+
+def draw_splits(
+    examples: Sequence[Example], students: Sequence[str], shares: Sequence[float], seed: int
+) -> list[Split]:
+    """A split for each example, in `shares` of each task. It depends on the texts, not on their order."""
+    keys = [text_key(example.text) for example in examples]
+    groups = sorted(linked_groups(keys, students), key=lambda group: digest(seed, min(keys[i] for i in group)))
+    share_of = {split: share for split, share in zip(SPLITS, shares, strict=True) if share}
+    placed: dict[Split, Counter[str]] = {split: Counter() for split in share_of}
+    splits: dict[int, Split] = {}
+    for group in groups:
+        tasks = Counter(examples[position].task for position in group)
+        # Sainte-Laguë apportionment: the group goes where its tasks are furthest below their share.
+        fullness = {
+            split: sum(count * (placed[split][task] + count / 2) for task, count in tasks.items()) / share
+            for split, share in share_of.items()
+        }
+        emptiest = min(fullness, key=fullness.__getitem__)
+        placed[emptiest] += tasks
+        splits |= dict.fromkeys(group, emptiest)
+    return [splits[position] for position in range(len(examples))]
