@@ -1,0 +1,60 @@
+"""Names, numbers and scores as people type them into cells."""
+
+import re
+import unicodedata
+
+from swim.core.errors import name_some
+from swim.core.rubric import Scale, plain_number
+
+MISSING_MARKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
+NUMBER = re.compile(r"[+-]?(\d{1,15}([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,2})?")
+
+
+def clean_text(cell: str) -> str:
+    """One spelling for line ends and accents, which differ between the programs that save a table."""
+    return unicodedata.normalize("NFC", cell.replace("\r\n", "\n").replace("\r", "\n")).strip()
+
+
+def fold(value: str) -> str:
+    """The same for values that differ only in letter case or spacing."""
+    return " ".join(unicodedata.normalize("NFKC", value).casefold().split())
+
+
+def snake_case(name: str) -> str:
+    """`Word Choice`, `word-choice` and `WordChoice` as `word_choice`."""
+    spaced = fold(re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]|ID\b)", " ", name))
+    return "_".join("".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in spaced).split())
+
+
+def loose_name(name: str) -> str:
+    """The same for names that differ only in letter case, spacing or punctuation."""
+    return snake_case(name).replace("_", "")
+
+
+def parse_number(cell: str) -> float | None:
+    """Takes a decimal point or a decimal comma. None if the cell is not a number."""
+    text = fold(cell.replace(" ½", "½").replace("½", ".5")).replace("\N{MINUS SIGN}", "-")
+    return plain_number(float(text.replace(",", "."))) if NUMBER.fullmatch(text) else None
+
+
+def parse_score(cell: str, scale: Scale) -> float | None:
+    """None for an unscored cell. Raises a ValueError, worded to follow the cell's place in a message."""
+    text = fold(cell)
+    for label, value in zip(scale.labels, scale.values if scale.labels else (), strict=True):
+        if fold(label) == text:
+            return value
+    if text in MISSING_MARKS:
+        return None
+    score = parse_number(cell.strip().removesuffix(f"/{plain_number(scale.max)}"))
+    if score is not None and score in scale:
+        return score
+    problem = "not a number" if score is None and not scale.labels else "not on the scale"
+    shown = cell.strip() if len(cell) <= 40 else f"{cell[:20]}..."
+    raise ValueError(f"{shown!r} is {problem} (scores are {describe_scale(scale)})")
+
+
+def describe_scale(scale: Scale) -> str:
+    if scale.labels:
+        return name_some(scale.labels, 12)
+    steps = "" if scale.step == 1 else f" in steps of {plain_number(scale.step)}"
+    return f"{plain_number(scale.min)} to {plain_number(scale.max)}{steps}"
