@@ -24,6 +24,7 @@ SAMPLE_ROWS = 50
 
 # A spreadsheet program would run these as formulas, so we write an apostrophe in front and read it away again.
 FORMULA_START = re.compile(r"'*\s*[=+\-@]")
+QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
 XLSX_ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2}|FFF[EF])_")
 
 NumberedRows = Iterator[tuple[int, list[Any]]]
@@ -53,9 +54,10 @@ def delimited_rows(path: Path) -> NumberedRows:
         raise UserError(f"{path} is not a text file, whatever its name says. Save it as .xlsx or as CSV UTF-8.")
     csv.field_size_limit(MAX_ROW_CHARACTERS)
     delimiter = _find_delimiter(text[:MAX_ROW_CHARACTERS])
+    records = _tab_lines(text) if delimiter == "\t" else None
     number = 0
     try:
-        for number, cells in enumerate(_split(text, delimiter, strict=True), 1):
+        for number, cells in enumerate(records or _split(text, delimiter, strict=True), 1):
             yield number, [cell[1:] if cell[:1] == "'" and FORMULA_START.match(cell) else cell for cell in cells]
     except csv.Error as error:
         if "field limit" in str(error):
@@ -71,6 +73,14 @@ def delimited_rows(path: Path) -> NumberedRows:
 
 def _split(text: str, delimiter: str, strict: bool) -> Iterator[list[str]]:
     return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _tab_lines(text: str) -> Iterator[list[str]] | None:
+    """If every line has the same number of tabs, each is a row, and a stray quotation mark is part of the text."""
+    lines = text.replace("\r\n", "\n").split("\n", 2 * MAX_ROWS)
+    if len({line.count("\t") for line in lines if line.strip()}) > 1 or any("\r" in line for line in lines):
+        return None
+    return ([c[1:-1].replace('""', '"') if QUOTED.fullmatch(c) else c for c in line.split("\t")] for line in lines)
 
 
 def _find_delimiter(sample: str) -> str:

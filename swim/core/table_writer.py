@@ -36,7 +36,7 @@ def check_writable(path: str | Path) -> None:
 
 
 def write_table(path: str | Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Replace the file in one step, in the format of its suffix. Each row has a value for each column; None is empty."""
+    """Replace the file in one step, in the format of its suffix. A row has one value a column; None is empty."""
     path = Path(path)
     check_writable(path)
     draft = path.with_name(f".{path.name}.part")

@@ -84,8 +84,7 @@ def read_table(path: str | Path, sheet: str | None = None, expect: Collection[st
         expect: Names that the header may have. They settle which row, and which sheet, it is in.
     """
     path = Path(path)
-    if not path.is_file():
-        raise UserError(f"{path} {'is a folder' if path.is_dir() else 'does not exist'}. Name the table's file.")
+    require_table_file(path)
     formats.refuse_size(path, path.stat().st_size)
     try:
         table = _read(path, sheet, {loose_name(name) for name in expect})
@@ -96,6 +95,11 @@ def read_table(path: str | Path, sheet: str | None = None, expect: Collection[st
     if not table.rows:
         raise UserError(f"{path} has no rows under a header. It needs column names, then one row for each entry.")
     return table
+
+
+def require_table_file(path: Path) -> None:
+    if not path.is_file():
+        raise UserError(f"{path} {'is a folder' if path.is_dir() else 'does not exist'}. Name the table's file.")
 
 
 def cell_text(value: Any) -> str:
@@ -190,8 +194,8 @@ def _choose_sheet(path: Path, sheets: list[Table], name: str | None, expect: set
             return named[0]
         raise UserError(f"{path} has no sheet {name!r}. Name one of {name_some(table.sheet for table in sheets)}.")
 
-    def promise(table: Table) -> tuple[bool, bool, bool]:
-        return bool(table.rows), not expect.isdisjoint(map(loose_name, table.columns)), len(table.columns) > 1
+    def promise(table: Table) -> tuple[bool, int, bool]:
+        return bool(table.rows), len(expect.intersection(map(loose_name, table.columns))), len(table.columns) > 1
 
     best = max(map(promise, sheets), default=None)
     likely = [table for table in sheets if table.rows and promise(table) == best]

@@ -1,15 +1,24 @@
 """Dividing essays among train, validation and test without putting a student or a text on two sides."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from swim.core.hashing import digest
 from swim.core.records import SPLITS, Example, Split
 
+DEFAULT_SHARES = (70, 15, 15)
+SPLIT_WORDS: dict[str, Split] = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev", "development"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+
 
 def text_key(text: str) -> str:
     """The same for copies of an essay that differ only in case, spacing or punctuation."""
-    return "".join(filter(str.isalnum, text.casefold())) or text
+    return NOT_ALPHANUMERIC.sub("", text.casefold()) or text
 
 
 def linked_groups(*labelings: Sequence[str]) -> list[list[int]]:
@@ -53,3 +62,8 @@ def draw_splits(
         placed[emptiest] += tasks
         splits |= dict.fromkeys(group, emptiest)
     return [splits[position] for position in range(len(examples))]
+
+
+def count_straddlers(labels: Sequence[str], examples: Sequence[Example]) -> int:
+    """How many labels are in more than one split."""
+    return sum(len({examples[position].split for position in group}) > 1 for group in linked_groups(labels))

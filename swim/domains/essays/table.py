@@ -1,49 +1,56 @@
 """Essays from the user's own spreadsheet."""
 
-import csv
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from swim.core.agreement import agreement
+from swim.core.errors import UserError
 from swim.core.paths import Location
-from swim.core.records import Corpus, Example
-from swim.core.rubric import Rubric, Scale, Task
+from swim.core.records import Corpus
+from swim.core.runs import write_json
+from swim.core.tables import read_table, require_table_file
 from swim.domains.essays.data import EssayDataModule
-from swim.domains.essays.splits import draw_splits
+from swim.domains.essays.rubric_file import RUBRIC_FILE, read_rubric_file
+from swim.domains.essays.splits import DEFAULT_SHARES
+from swim.domains.essays.table_corpus import TableCorpusReader
 
+COLUMNS_FILE = "columns.json"
 PRACTICE_TABLE = Path(__file__).parent / "practice" / "essays.csv"
+PRACTICE_SHARES = (60, 20, 20)
 
 
 class TableDataModule(EssayDataModule):
-    """Scored essays in a table, one a row.
+    """Scored essays, one a row, in a CSV, TSV, xlsx, JSONL or Parquet file.
 
     Args:
-        rubric: The rubric file. By default, rubric.yaml beside the table.
-        split_shares: The shares of train, validation and test.
+        rubric: The rubric file, which `swim init` drafts. By default, rubric.yaml beside the table.
+        split_shares: The shares of train, validation and test, unless the table has a split column. By default
+            [70, 15, 15], and [60, 20, 20] for the practice corpus.
     """
 
-    def __init__(
-        self, rubric: Location | None = None, split_shares: tuple[float, float, float] = (70, 15, 15), **kwargs: Any
-    ) -> None:
+    def __init__(self, rubric: Location | None = None, split_shares: list[float] | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        if split_shares is not None and (len(split_shares) != 3 or min(split_shares) <= 0):
+            raise UserError(f"--data.split_shares takes three positive numbers, as in [70,15,15], not {split_shares}.")
         self.rubric_path = Path(rubric) if rubric else None
-        self.split_shares = split_shares
+        self.split_shares = tuple(split_shares or ())
+        self.column_names: dict[str, str | None] = {}
 
     def read(self) -> Corpus:
-        assert self.path
-        spec = yaml.safe_load((self.rubric_path or self.path.with_name("rubric.yaml")).read_bytes())
-        traits = {
-            name: Scale(s["min"], s["max"], descriptors=tuple(s["descriptors"].values()))
-            for name, s in spec["traits"].items()
-        }
-        rubric = Rubric({name: Task(t["text"], traits, t.get("passage", "")) for name, t in spec["tasks"].items()})
-        with self.path.open(encoding="utf-8", newline="") as file:
-            rows = list(csv.DictReader(file))
-        examples = [Example(r["id"], r["task"], "train", r["text"], {t: int(r[t]) for t in traits}) for r in rows]
-        splits = draw_splits(examples, [""] * len(examples), self.split_shares, self.split_seed)
-        return Corpus(rubric, [replace(e, split=split) for e, split in zip(examples, splits, strict=True)])
+        if self.path is None:
+            raise UserError("Name your table with --data.path.")
+        require_table_file(self.path)
+        spec = read_rubric_file(self.rubric_path or self.path.parent / RUBRIC_FILE)
+        reader = TableCorpusReader(read_table(self.path, spec.sheet, spec.header_names), spec)
+        self.column_names = {role: reader.column_name(role) for role in ("text", "task", "id")}
+        corpus = reader.read(self.split_shares or DEFAULT_SHARES, self.split_seed)
+        return replace(corpus, notes=corpus.notes + _rater_notes(corpus))
+
+    def save(self, model_dir: Path) -> None:
+        super().save(model_dir)
+        if self.corpus:  # reading it finds the columns
+            write_json(model_dir / COLUMNS_FILE, self.column_names)
 
 
 class PracticeDataModule(TableDataModule):
@@ -53,4 +60,18 @@ class PracticeDataModule(TableDataModule):
         super().__init__(**kwargs)
         if self.path is None:
             self.path = PRACTICE_TABLE
-            self.split_shares = (60, 20, 20)
+            self.split_shares = self.split_shares or PRACTICE_SHARES
+
+
+def _rater_notes(corpus: Corpus) -> list[str]:
+    rated = [example for example in corpus.examples if example.id in corpus.rater_scores]
+    if not rated:
+        return []
+    first = [replace(example, scores=corpus.rater_scores[example.id][0]) for example in rated]
+    kappas = agreement(corpus.rubric, [corpus.rater_scores[example.id][1] for example in rated], first)
+    if "qwk" not in kappas:
+        return [f"The two raters gave one and the same score to all {len(rated)} essays, so their QWK is undefined."]
+    by_trait = (
+        f"{trait} {kappas[key]:.2f}" for trait in corpus.rubric.traits if (key := f"qwk_trait/{trait}") in kappas
+    )
+    return [f"The two raters agree at QWK {kappas['qwk']:.2f} on {len(rated)} essays ({', '.join(by_trait)})."]

@@ -1,0 +1,196 @@
+"""A table and its rubric file, read together as a corpus."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from math import ceil
+from statistics import fmean
+
+from swim.core.cells import clean_text, fold, parse_number
+from swim.core.errors import UserError, name_some
+from swim.core.records import SPLITS, Corpus, Example, LeftOut, Split
+from swim.core.rubric import Rubric, Scale, Scores, Task
+from swim.core.tables import Row, Table
+from swim.domains.essays.rubric_file import ONLY_TASK, ROLES, RubricFile
+from swim.domains.essays.splits import SPLIT_WORDS, count_straddlers, draw_splits, text_key
+
+MAX_ESSAY_CHARACTERS = 50_000
+
+
+def task_key(cell: str) -> str:
+    """The same for `Recess` and `recess `, and for `2` and the `2.0` that a data frame makes of it."""
+    return fold(cell).removesuffix(".0")
+
+
+def mean_on_scale(scores: Sequence[float], scale: Scale) -> float:
+    """The mean of one or two scores; halfway between two levels, the higher."""
+    return scale.values[ceil(fmean(map(scale.level, scores)))]
+
+
+class TableCorpusReader:
+    """Student names are used to split and are then dropped: no example, note or message holds one."""
+
+    def __init__(self, table: Table, spec: RubricFile) -> None:
+        self.table = table
+        self.spec = spec
+        self.columns = self._find_roles()
+        self.score_columns = {name: self._require(t.column) for name, t in spec.traits.items() if t.column}
+        self.rater_columns = {name: [self._require(rater) for rater in t.raters] for name, t in spec.traits.items()}
+        self.tasks = dict(spec.tasks)
+        # A task column may hold the assignment itself instead of a name.
+        self.task_names = {task_key(task.text): name for name, task in self.tasks.items() if task.text}
+        self.task_names |= {task_key(name): name for name in self.tasks}
+        self.unused_cells: dict[str, list[int]] = defaultdict(list)
+
+    def _require(self, name: str) -> int:
+        return self.table.require(name, f"Correct the name in {self.spec.path}.")
+
+    def _find_roles(self) -> dict[str, int]:
+        if self.spec.columns:
+            columns = {role: self._require(name) for role, name in self.spec.columns.items()}
+        else:
+            columns = {role: found for role in ROLES if (found := self.table.find(role)) is not None}
+        if "text" not in columns:
+            columns["text"] = self.table.require("text", f"Set `text` under `columns` in {self.spec.path}.")
+        if "task" not in columns and len(self.spec.tasks) > 1:
+            raise UserError(f"{self.spec.path} has several tasks. Set `task` under `columns` to tell them apart.")
+        if "id" in columns and columns["id"] == columns.get("student"):
+            del columns["id"]  # ids are stored in runs
+        return columns
+
+    def column_name(self, role: str) -> str | None:
+        return self.table.columns[self.columns[role]].strip() if role in self.columns else None
+
+    def read(self, shares: Sequence[float], seed: int) -> Corpus:
+        examples: dict[str, Example] = {}
+        rows: dict[str, Row] = {}
+        left_out, rater_scores = [], {}
+        for count, row in enumerate(self.table.rows, 1):
+            if not (text := self._text(row)):
+                left_out.append(LeftOut(self.table.where(row), "no essay text"))
+                continue
+            task = self._task(row)
+            scores, by_rater = self._scores(row, task)
+            if not scores:
+                left_out.append(LeftOut(self.table.where(row), "no scores"))
+                continue
+            essay_id = self._cell(row, "id") or (f"#{count}" if "id" in self.columns else str(count))
+            example = Example(essay_id, task, self._own_split(row), text, scores)
+            if essay_id not in examples:
+                examples[essay_id], rows[essay_id] = example, row
+                if by_rater[0]:
+                    rater_scores[essay_id] = by_rater
+            elif examples[essay_id] == example:
+                left_out.append(LeftOut(self.table.where(row), f"repeats row {rows[essay_id].number}"))
+            else:
+                raise UserError(
+                    f"{self.table.where(row, self.columns['id'])}: row {rows[essay_id].number} has the same id. "
+                    f"Give each essay its own, or remove `id` from {self.spec.path} to have them numbered."
+                )
+        if not examples:
+            raise UserError(f"{self.table.path} has no scores beside any essay. swim learns from scored essays.")
+        students = [fold(self._cell(row, "student")) for row in rows.values()]
+        split = self._split(list(examples.values()), students, shares, seed)
+        rubric = self._rubric(split)
+        return Corpus(rubric, split, left_out, self._notes(rubric, split, students), rater_scores)
+
+    def _cell(self, row: Row, role: str) -> str:
+        return clean_text(row.cells[self.columns[role]]) if role in self.columns else ""
+
+    def _text(self, row: Row) -> str:
+        text = self._cell(row, "text")
+        if len(text) > MAX_ESSAY_CHARACTERS:
+            raise UserError(
+                f"{self.table.where(row, self.columns['text'])}: the essay has {len(text):,} characters; "
+                f"the limit is {MAX_ESSAY_CHARACTERS:,}. Shorten it or remove the row."
+            )
+        return text
+
+    def _task(self, row: Row) -> str:
+        cell = self._cell(row, "task")
+        if not cell and (len(self.spec.tasks) == 1 or "task" not in self.columns):
+            cell = next(iter(self.tasks), ONLY_TASK)
+        key = task_key(cell)
+        if key not in self.task_names:
+            where = self.table.where(row, self.columns.get("task"))
+            if not cell:
+                raise UserError(f"{where}: the task is empty. Fill it in on every row (merged cells fill only one).")
+            if self.spec.tasks:
+                raise UserError(
+                    f"{where}: {cell[:40]!r} is not one of the tasks ({name_some(self.tasks)}). "
+                    f"Correct the cell, or add the task to {self.spec.path}."
+                )
+            self.task_names[key] = name = cell.removesuffix(".0")
+            self.tasks[name] = Task("", self.spec.scales)
+        return self.task_names[key]
+
+    def _scores(self, row: Row, task: str) -> tuple[Scores, tuple[Scores, Scores]]:
+        scales = self.tasks[task].traits
+        scores: Scores = {}
+        first: Scores = {}
+        second: Scores = {}
+        for trait, scale in scales.items():
+            ratings = [s for column in self.rater_columns[trait] if (s := self._score(row, column, scale)) is not None]
+            if len(ratings) == 2:
+                first[trait], second[trait] = ratings
+            if trait in self.score_columns and (s := self._score(row, self.score_columns[trait], scale)) is not None:
+                scores[trait] = s
+            elif ratings:
+                scores[trait] = mean_on_scale(ratings, scale)
+        for trait, column in self.score_columns.items():
+            if trait not in scales and parse_number(row.cells[column]) is not None:
+                self.unused_cells[f"Task {task} has no trait {trait}, so its scores are not used"].append(row.number)
+        return scores, (first, second)
+
+    def _score(self, row: Row, column: int, scale: Scale) -> float | None:
+        score = self.table.score(row, column, scale, f"Correct the cell, or the scale in {self.spec.path}.")
+        if score is None and (mark := row.cells[column].strip()):
+            name = self.table.columns[column].strip()
+            self.unused_cells[f"{mark!r} in column {name!r} is taken as not scored"].append(row.number)
+        return score
+
+    def _own_split(self, row: Row) -> Split:
+        if "split" not in self.columns:
+            return "train"
+        if (cell := fold(self._cell(row, "split"))) not in SPLIT_WORDS:
+            raise UserError(
+                f"{self.table.where(row, self.columns['split'])}: {cell[:40]!r} is not train, val or test. "
+                f"Correct the cell, or remove `split` from {self.spec.path} to have the essays split for you."
+            )
+        return SPLIT_WORDS[cell]
+
+    def _split(self, examples: list[Example], students: list[str], shares: Sequence[float], seed: int) -> list[Example]:
+        if "split" in self.columns:
+            return examples
+        splits = draw_splits(examples, students, shares, seed)
+        return [replace(example, split=split) for example, split in zip(examples, splits, strict=True)]
+
+    def _rubric(self, examples: list[Example]) -> Rubric:
+        """Only what the essays were scored on: a model cannot learn a task or trait that it never saw."""
+        scored = {(example.task, trait) for example in examples for trait in example.scores}
+        tasks = {}
+        for name, task in self.tasks.items():
+            if traits := {trait: scale for trait, scale in task.traits.items() if (name, trait) in scored}:
+                tasks[name] = replace(task, traits=traits)
+        used = {trait for _, trait in scored}
+        return Rubric(tasks, tuple(trait for trait in self.spec.traits if trait in used))
+
+    def _notes(self, rubric: Rubric, examples: list[Example], students: list[str]) -> list[str]:
+        notes = [f"{fact} (row {name_some(rows, 5)})." for fact, rows in self.unused_cells.items()]
+        for name, task in self.tasks.items():
+            if name not in rubric.tasks:
+                notes.append(f"Task {name} has no scored essays and is left out.")
+            elif unscored := [trait for trait in task.traits if trait not in rubric.tasks[name].traits]:
+                notes.append(f"Task {name} has no scores for {name_some(unscored)}, left out of its traits.")
+        if untold := [name for name, task in rubric.tasks.items() if not task.text]:
+            notes.append(f"No assignment is given for task {name_some(untold)}: set `text` in {self.spec.path.name}.")
+        if "split" in self.columns:
+            labelings = {"students": students, "identical essays": [text_key(example.text) for example in examples]}
+            for what, labels in labelings.items():
+                if count := count_straddlers(labels, examples):
+                    notes.append(f"Your split column puts {what} in more than one split ({count} of them).")
+        elif "student" in self.columns:
+            notes.append(f"Each of the {len(set(students) - {''})} students is in one split only.")
+        if empty := [split for split in SPLITS if all(example.split != split for example in examples)]:
+            notes.append(f"No essay is in the {' or '.join(empty)} split.")
+        return notes
