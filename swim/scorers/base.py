@@ -17,6 +17,8 @@ class Scorer(ABC):
 
     kind: ClassVar[str] = "custom"
     rubric: Rubric
+    texts_cut = 0
+    """How many texts so far were too long to be read whole."""
 
     def setup(self, rubric: Rubric, device: torch.device) -> None:
         """Become an untrained scorer for `rubric`."""

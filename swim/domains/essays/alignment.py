@@ -84,6 +84,7 @@ class ProfileAlignment(Evaluator):
         self.verifier = verifier_for(self.source, data, device, self.scorer_class)
 
     def evaluate(self, outputs: Sequence[Output]) -> Evaluation:
+        cut_before = self.verifier.texts_cut
         predicted = score_outputs(self.verifier, outputs)
         pars = [
             par(scores, output.target, self.rubric) if output.text else 0.0
@@ -92,6 +93,7 @@ class ProfileAlignment(Evaluator):
         metrics = {
             **agreement(self.rubric, predicted, [output.target for output in outputs]),
             "par": fmean(pars),
+            "cut_by_verifier": self.verifier.texts_cut - cut_before,
             "words": fmean(len(output.text.split()) for output in outputs),
         }
         return Evaluation(metrics, [{"predicted": s, "par": p} for s, p in zip(predicted, pars, strict=True)])

@@ -1,0 +1,2 @@
+wandb:
+  mode: disabled

@@ -1,0 +1,3 @@
+model:
+  init_args:
+    sampler: swim.BuiltinSampler

@@ -1,0 +1,3 @@
+trainer:
+  accelerator: cpu
+  devices: 1

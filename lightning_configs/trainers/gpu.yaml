@@ -1,0 +1,3 @@
+trainer:
+  accelerator: gpu
+  devices: 1

@@ -1,0 +1,20 @@
+# A small simulator for the bundled practice corpus.
+stages:
+  verifier: verifier.yaml
+model:
+  class_path: swim.SFT
+  init_args:
+    backbone: ../lightning_configs/backbones/smollm2-135m.yaml
+    evaluator:
+      class_path: swim.ProfileAlignment
+      init_args: {verifier: "${stages.verifier}"}
+    lr: 1.0e-3
+    max_new_tokens: 160
+data:
+  class_path: swim.PracticeDataModule
+  init_args:
+    batch_size: 8
+    # A model this small needs help to follow a profile.
+    prompt: {levels: words, plan_length: true}
+trainer:
+  max_epochs: 3

@@ -1,0 +1,84 @@
+"""The callbacks that every run has: checkpoints and progress."""
+
+import sys
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from lightning.pytorch import LightningModule, Trainer
+from lightning.pytorch.callbacks import Checkpoint, ProgressBar
+from tqdm import tqdm
+
+SHOWN = ("train/loss", "train/reward", "val/loss", "val/qwk")
+
+
+class TimedCheckpoint(Checkpoint):
+    """Keeps one checkpoint, renewed every so often and when training ends."""
+
+    def __init__(self, path: Path, minutes: float) -> None:
+        self.path = path
+        self.seconds = minutes * 60
+        self.last_saved = monotonic()
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
+        if trainer.strategy.broadcast(monotonic() - self.last_saved >= self.seconds):
+            self.save(trainer)
+
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.save(trainer)
+
+    def save(self, trainer: Trainer) -> None:
+        draft = self.path.with_suffix(".part")
+        trainer.save_checkpoint(draft, weights_only=False)
+        if trainer.is_global_zero:
+            draft.replace(self.path)
+        self.last_saved = monotonic()
+
+
+class RunProgress(ProgressBar):
+    """One bar for all of training, where Lightning's would show the time left in the epoch, and one for evaluation."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.enabled = True
+        self.training = self.evaluation = tqdm(disable=True)
+
+    def disable(self) -> None:
+        self.enabled = False
+
+    def enable(self) -> None:
+        self.enabled = True
+
+    def _bar(self, title: str, total: float, **options: Any) -> tqdm:
+        interval = 0.5 if sys.stderr.isatty() else 30  # a log file keeps every redraw
+        return tqdm(desc=title, total=total, mininterval=interval, smoothing=0, disable=not self.enabled, **options)
+
+    def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
+        title = f"Training {type(pl_module).__name__}"
+        self.training = self._bar(title, pl_module.total_updates, initial=trainer.global_step, unit="update")
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
+        shown = {name: f"{trainer.callback_metrics[name]:.3f}" for name in SHOWN if name in trainer.callback_metrics}
+        self.training.set_postfix(shown, refresh=False)
+        self.training.update(trainer.global_step - self.training.n)
+
+    def on_train_end(self, *_: Any) -> None:
+        self.training.close()
+
+    def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.evaluation = self._bar("Validating", self.total_val_batches, unit="batch", leave=False)
+
+    def on_test_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.evaluation = self._bar("Testing", sum(trainer.num_test_batches), unit="batch")
+
+    def on_predict_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.evaluation = self._bar("Predicting", sum(trainer.num_predict_batches), unit="batch")
+
+    def on_validation_batch_end(self, *_: Any, **__: Any) -> None:
+        self.evaluation.update()
+
+    def on_validation_end(self, *_: Any) -> None:
+        self.evaluation.close()
+
+    on_test_batch_end = on_predict_batch_end = on_validation_batch_end
+    on_test_end = on_predict_end = on_validation_end

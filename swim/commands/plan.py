@@ -1,0 +1,137 @@
+"""Work out every run that a command needs, and where each goes, before anything is trained."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from jsonargparse import Namespace
+
+from swim.commands.identity import GENERATION, INCIDENTAL, Identity, flatten
+from swim.commands.recipe import Recipe
+from swim.core.data import SwimDataModule
+from swim.core.errors import UserError, name_some
+from swim.core.hashing import digest
+from swim.core.paths import Location
+from swim.core.runs import MANIFEST, Run, find_model_dir, read_json
+
+RUNS = Path("runs")
+INHERITED_FROM_TRAINER = (
+    "accelerator",
+    "devices",
+    "num_nodes",
+    "strategy",
+    "precision",
+    "logger",
+    "enable_progress_bar",
+)
+KEPT_FROM_DATA = ("batch_size", "tasks_per_batch")
+"""The only data options that are a stage's own."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run, and the earlier ones that it needs from recipes."""
+
+    recipe: Recipe
+    data: SwimDataModule
+    identity: Identity
+    run: Run
+    stages: dict[str, Plan]
+
+
+def make_plan(verb: str, args: list[str], callers: tuple[str, ...] = (), known: dict[str, Plan] | None = None) -> Plan:
+    recipe = Recipe(verb, args)
+    _require_hardware(recipe)
+    known = {} if known is None else known
+    sources: dict[str, str] = dict(recipe.config.stages)
+    adjustments = _stage_arguments(recipe)
+    stages = {}
+    needs = {name: _own_stages(source) for name, source in sources.items()}
+    for name in sorted(sources, key=lambda name: len(needs[name])):  # each after those it shares with this recipe
+        if _is_recipe(source := sources[name]):
+            if source in callers:
+                raise UserError(f"The stages of {source} lead back to itself.")
+            shared = [f"--stages.{need}={sources[need]}" for need in needs[name] if need in sources]
+            stage_args = ["--config", source, "--config", _inheritance(recipe), *shared, *adjustments.pop(name, [])]
+            stages[name] = make_plan("fit", stage_args, (*callers, source), known)
+            sources[name] = str(stages[name].run.path)
+            known[sources[name]] = stages[name]
+    if adjustments:
+        raise UserError(f"--stage_args names {name_some(adjustments)}, which is not a stage given by a recipe.")
+    if stages:
+        recipe = Recipe(verb, [*args, *(f"--stages.{name}={sources[name]}" for name in stages)])
+
+    data = recipe.instantiate("data")
+    identity = _identify(recipe, data, known)
+    run = Run(Path(recipe.config.run_dir or RUNS / f"{recipe.name}-{identity.hash}").resolve())
+    return Plan(recipe, data, identity, run, stages)
+
+
+def stored_identity(run: Run) -> Identity | None:
+    return Identity(read_json(run.identity)) if run.identity.exists() else None
+
+
+def _require_hardware(recipe: Recipe) -> None:
+    if recipe.config.trainer.accelerator in ("gpu", "cuda") and not torch.cuda.is_available():
+        raise UserError(
+            "This recipe needs a CUDA GPU, and PyTorch finds none. "
+            "recipes/grpo.yaml and those in recipes/asap-small/ run on a CPU."
+        )
+
+
+def _is_recipe(source: str) -> bool:
+    if source.lower().endswith((".yaml", ".yml")):
+        if not Path(source).is_file():
+            raise UserError(
+                f"The stage recipe {source} does not exist. It is looked for beside the file that names it."
+            )
+        return True
+    return False
+
+
+def _own_stages(source: str) -> list[str]:
+    return list(Recipe("fit", ["--config", source]).config.stages) if _is_recipe(source) else []
+
+
+def _stage_arguments(recipe: Recipe) -> dict[str, list[str]]:
+    arguments: dict[str, list[str]] = {}
+    for entry in recipe.config.stage_args:
+        name, _, setting = entry.partition(":")
+        if "=" not in setting:
+            raise UserError(f"--stage_args takes STAGE:OPTION=VALUE, as in sft:trainer.max_steps=200, not {entry!r}.")
+        arguments.setdefault(name, []).append(f"--{setting}")
+    return arguments
+
+
+def _inheritance(caller: Recipe) -> str:
+    """The configuration that gives a stage its caller's data, split, seed, loggers and devices."""
+    settings = caller.settings()
+    data = settings["data"]
+    data["init_args"] = {key: value for key, value in data["init_args"].items() if key not in KEPT_FROM_DATA}
+    inherited = {key: settings[key] for key in ("seed_everything", "wandb", "checkpoint_minutes")}
+    inherited |= {"data": data, "trainer": {key: settings["trainer"][key] for key in INHERITED_FROM_TRAINER}}
+    return json.dumps(inherited)
+
+
+def _identify(recipe: Recipe, data: SwimDataModule, known: dict[str, Plan]) -> Identity:
+    """The settings, with the data and earlier runs named by what they hold and not by where they lie."""
+
+    def by_content(value: Any) -> Any:
+        if isinstance(value, str) and Path(value).is_absolute():
+            if value in known:
+                return known[value].identity.hash
+            if identity := stored_identity(Run(Path(value))):
+                return identity.hash
+            if model_dir := find_model_dir(value):
+                return digest(read_json(model_dir / MANIFEST))
+        return value
+
+    data_options: Namespace = recipe.config.data.get("init_args", Namespace())
+    places = tuple(f"data.{key}" for key, value in data_options.items() if isinstance(value, Location))
+    unused = () if recipe.generates else GENERATION
+    kept = Identity(flatten(recipe.settings())).without(INCIDENTAL + places + unused)
+    return Identity({key: by_content(value) for key, value in kept.settings.items()} | {"data": data.fingerprint})

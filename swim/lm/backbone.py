@@ -1,0 +1,81 @@
+"""Which pretrained model to adapt, and how it is loaded."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+from huggingface_hub import hf_hub_download
+from peft import LoraConfig
+from transformers import AutoModelForCausalLM, BitsAndBytesConfig
+
+from swim.core.errors import UserError
+from swim.core.paths import Source
+
+
+@dataclass
+class Backbone:
+    """A chat model and the LoRA adapter to put on all of its linear layers.
+
+    Args:
+        name: A Hub name or a local folder.
+        revision: A Hub commit, tag or branch.
+        quantization: `nf4` holds the frozen weights in 4 bits (QLoRA); it needs the `nf4` extra.
+        lora_rank: The adapter's rank.
+        lora_alpha: The adapter's output is multiplied by this over the rank.
+        lora_dropout: Dropout on the adapter's input. GRPO uses none.
+    """
+
+    name: Source = Source("HuggingFaceTB/SmolLM2-135M-Instruct")  # noqa: RUF009
+    revision: str | None = None
+    quantization: Literal["nf4"] | None = None
+    lora_rank: int = 16
+    lora_alpha: int = 32
+    lora_dropout: float = 0.0
+
+    @classmethod
+    def under_adapter(cls, adapter: str) -> "Backbone":
+        """The backbone that a plain PEFT adapter names."""
+        with explained_loading(adapter):
+            lora = LoraConfig.from_pretrained(adapter)
+        return cls(
+            Source(lora.base_model_name_or_path), lora.revision, None, lora.r, lora.lora_alpha, lora.lora_dropout
+        )
+
+    def pinned(self) -> "Backbone":
+        """This backbone at the Hub commit that it stands for today."""
+        if Path(self.name).is_dir():
+            return self
+        with explained_loading(self.name):
+            snapshot = Path(hf_hub_download(self.name, "config.json", revision=self.revision)).parent
+        return replace(self, revision=snapshot.name)
+
+    def load(self, device: torch.device, dtype: torch.dtype) -> Any:
+        options = {}
+        if self.quantization:
+            if not find_spec("bitsandbytes"):
+                raise UserError("NF4 needs bitsandbytes. In swim's folder, run: pip install '.[nf4]'")
+            options["quantization_config"] = BitsAndBytesConfig(
+                load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
+            )
+        with explained_loading(self.name):
+            model = AutoModelForCausalLM.from_pretrained(
+                self.name, revision=self.revision, dtype=dtype, device_map=device, trust_remote_code=False, **options
+            )
+        for module in model.modules():
+            # One forward pass in eval mode would repack the layer for a CPU kernel that has no gradient.
+            if hasattr(module, "support_avx512bf16_for_cpu"):
+                module.support_avx512bf16_for_cpu = False
+        return model
+
+
+@contextmanager
+def explained_loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise UserError(f"Cannot load the model {name}: {cause}\nCheck the name and your connection.") from error

@@ -1,0 +1,46 @@
+"""The output layer, applied only where there is a label and never to all such positions at once."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+CHUNK_LOGITS = {"cpu": 1 << 23, "cuda": 1 << 27}
+
+
+def log_distribution(logits: Tensor, temperature: float, stop_ids: Tensor, no_stop: Tensor) -> Tensor:
+    """The float32 log-probabilities that samplers draw from and the trainer differentiates. Overwrites `logits`."""
+    logits = logits.float()
+    logits[:, stop_ids] = logits[:, stop_ids].masked_fill(no_stop[:, None], -torch.inf)
+    return (logits if temperature == 1 else logits / temperature).log_softmax(-1)
+
+
+class TokenLogprobs(torch.autograd.Function):
+    """Log-probabilities of `targets` under a frozen output layer.
+
+    Each is a scalar, so its gradient is one vector of the hidden size. That is worked out while the chunk's logits
+    are at hand, and they are neither kept nor recomputed.
+    """
+
+    @staticmethod
+    def forward(
+        ctx: Any, hidden: Tensor, weight: Tensor, targets: Tensor, temperature: float, stop_ids: Tensor, no_stop: Tensor
+    ) -> Tensor:
+        logprobs = hidden.new_empty(len(hidden), dtype=torch.float32)
+        slopes = torch.empty_like(hidden)
+        rows = max(1, CHUNK_LOGITS.get(hidden.device.type, CHUNK_LOGITS["cpu"]) // len(weight))
+        for chunk in (slice(start, start + rows) for start in range(0, len(hidden), rows)):
+            distribution = log_distribution(hidden[chunk] @ weight.T, temperature, stop_ids, no_stop[chunk])
+            chosen = distribution.gather(1, targets[chunk, None])
+            logprobs[chunk] = chosen[:, 0]
+            if ctx.needs_input_grad[0]:
+                excess = distribution.exp_().scatter_(1, targets[chunk, None], chosen.expm1())
+                slopes[chunk] = excess.to(weight.dtype) @ weight
+        ctx.save_for_backward(slopes)
+        ctx.temperature = temperature
+        return logprobs
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        (slopes,) = ctx.saved_tensors
+        return (slopes * (grad[:, None] / -ctx.temperature)).to(slopes.dtype), None, None, None, None, None

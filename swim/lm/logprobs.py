@@ -1,0 +1,108 @@
+"""Log-probabilities of completions and their gradients, with each shared prefix computed once.
+
+Results are flat: the tokens of the first sequence's completion, then the second's, and so on.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+
+import torch
+from torch import Tensor
+
+from swim.lm.attention import KeyValues
+from swim.lm.head import TokenLogprobs, log_distribution
+from swim.lm.model import LanguageModel
+from swim.lm.sequences import TokenSequence
+from swim.lm.tree import Pass, PrefixTree, pack
+
+LossOfTokens = Callable[[Tensor, Tensor], Tensor]
+"""Given some tokens' log-probabilities and their places in the flat order, their part of the loss."""
+
+
+@torch.no_grad()
+def token_logprobs(
+    lm: LanguageModel, sequences: Sequence[TokenSequence], token_budget: int, temperature: float = 1.0
+) -> Tensor:
+    result = torch.empty(sum(len(sequence.completion) for sequence in sequences), device=lm.device)
+    with lm.own_precision():
+        for logprobs, places in _Batch(lm, sequences, temperature).micro_batches(token_budget):
+            result[places] = logprobs
+    return result
+
+
+def backpropagate(
+    lm: LanguageModel,
+    sequences: Sequence[TokenSequence],
+    loss_of: LossOfTokens,
+    token_budget: int,
+    temperature: float = 1.0,
+) -> Tensor:
+    """Add to `.grad` the gradient of a loss that is a sum over tokens, and return their log-probabilities."""
+    result = torch.empty(sum(len(sequence.completion) for sequence in sequences), device=lm.device)
+    with lm.own_precision():
+        for logprobs, places in _Batch(lm, sequences, temperature).micro_batches(token_budget):
+            loss_of(logprobs, places).backward()
+            result[places] = logprobs.detach()
+    return result
+
+
+class _Batch:
+    def __init__(self, lm: LanguageModel, sequences: Sequence[TokenSequence], temperature: float) -> None:
+        self.lm = lm
+        self.sequences = sequences
+        self.temperature = temperature
+        self.inputs = [sequence.prompt + sequence.completion[:-1] for sequence in sequences]
+        self.offsets = list(accumulate((len(sequence.completion) for sequence in sequences), initial=0))
+        self.stop_ids = lm.tensor(lm.chat.stop_ids)
+
+    def micro_batches(self, budget: int) -> Iterator[tuple[Tensor, Tensor]]:
+        """Yield log-probabilities and their places. With gradients on, the caller runs backward before the next."""
+        if not self.lm.shares_prefixes:
+            return map(self._plain, range(len(self.sequences)))
+        tree = PrefixTree(self.inputs, [len(sequence.prompt) - 1 for sequence in self.sequences])
+        return self._walk(tree.passes(budget), {})
+
+    def _walk(self, passes: list[Pass], past: KeyValues) -> Iterator[tuple[Tensor, Tensor]]:
+        for step in passes:
+            if step.children:
+                yield from self._stem(step, past)
+            else:
+                yield self._leaves(step, past)
+
+    def _stem(self, step: Pass, past: KeyValues) -> Iterator[tuple[Tensor, Tensor]]:
+        """Run a shared prefix forward once, let its branches gather gradient on it, then run it backward once."""
+        kept: KeyValues = {}
+        self.lm.hidden_states(pack([self.inputs[step.rows[0]][: step.stem]], step.depth), past, kept)
+        detached = {layer: (_as_leaf(keys), _as_leaf(values)) for layer, (keys, values) in kept.items()}
+        yield from self._walk(step.children, detached)
+        pairs = [pair for layer in kept for pair in zip(kept[layer], detached[layer], strict=True)]
+        if reached := [(tensor, leaf.grad) for tensor, leaf in pairs if leaf.grad is not None]:
+            torch.autograd.backward([tensor for tensor, _ in reached], [grad for _, grad in reached])
+
+    def _leaves(self, step: Pass, past: KeyValues) -> tuple[Tensor, Tensor]:
+        packing = pack([self.inputs[row] for row in step.rows], step.depth)
+        paths = zip(step.rows, packing.paths, strict=True)
+        labelled = [slot - step.depth for row, path in paths for slot in path[len(self.sequences[row].prompt) - 1 :]]
+        hidden = self.lm.hidden_states(packing, past).index_select(0, self.lm.tensor(labelled))
+        targets, no_stop, places = self._labels(step.rows)
+        weight = self.lm.causal_lm.lm_head.weight
+        return TokenLogprobs.apply(hidden, weight, targets, self.temperature, self.stop_ids, no_stop), places
+
+    def _plain(self, row: int) -> tuple[Tensor, Tensor]:
+        targets, no_stop, places = self._labels([row])
+        output = self.lm.causal_lm(self.lm.tensor([self.inputs[row]]), use_cache=False, logits_to_keep=len(targets))
+        distribution = log_distribution(output.logits[0, -len(targets) :], self.temperature, self.stop_ids, no_stop)
+        return distribution.gather(1, targets[:, None])[:, 0], places
+
+    def _labels(self, rows: list[int]) -> tuple[Tensor, Tensor, Tensor]:
+        labels = [
+            (token, i < self.sequences[row].min_tokens, self.offsets[row] + i)
+            for row in rows
+            for i, token in enumerate(self.sequences[row].completion)
+        ]
+        targets, no_stop, places = self.lm.tensor(labels).unbind(1)
+        return targets, no_stop.bool(), places
+
+
+def _as_leaf(tensor: Tensor) -> Tensor:
+    return tensor.detach().requires_grad_(tensor.requires_grad)

@@ -1,0 +1,139 @@
+"""One base model in memory, with named LoRA adapters on it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig, PeftModel, get_peft_model, load_peft_weights, set_peft_model_state_dict
+from torch import Tensor, nn
+from transformers import AutoTokenizer, GenerationConfig
+
+from swim.core.errors import UserError
+from swim.lm.attention import TREE_ATTENTION, KeyValues, TreeContext
+from swim.lm.backbone import Backbone, explained_loading
+from swim.lm.chat import ChatRenderer
+from swim.lm.layers import use_lean_layers
+from swim.lm.tree import Packing
+
+POLICY = "default"
+"""The adapter that trains. PEFT saves the one of this name at the top of the folder."""
+
+TREE_ARCHITECTURES = {"llama", "mistral", "qwen2", "qwen3"}
+
+
+def shares_prefixes(config: Any) -> bool:
+    """Whether a prefix tree gives this model's exact outputs: full attention, and rotations fixed by position."""
+    return (
+        config.model_type in TREE_ARCHITECTURES
+        and not getattr(config, "sliding_window", None)
+        and not config.attention_dropout
+        and config.rope_parameters["rope_type"] in ("default", "linear", "llama3", "yarn")
+    )
+
+
+class LanguageModel:
+    """A frozen chat model with a trainable float32 adapter: a new one, or the one saved in `adapter`."""
+
+    def __init__(
+        self, backbone: Backbone, device: torch.device, dtype: torch.dtype, adapter: Path | str | None = None
+    ) -> None:
+        self.backbone = backbone = backbone.pinned()
+        self.causal_lm = backbone.load(device, dtype)
+        self.config = self.causal_lm.config.get_text_config()
+        self.dtype = dtype
+        with explained_loading(backbone.name):
+            tokenizer = AutoTokenizer.from_pretrained(
+                backbone.name, revision=backbone.revision, trust_remote_code=False
+            )
+        eos = self.causal_lm.generation_config.eos_token_id
+        self.chat = ChatRenderer(tokenizer, [eos] if isinstance(eos, int) else eos or [])
+        # Left in place, the checkpoint's top-k, temperature and penalties would fill in whatever a call leaves unset.
+        self.causal_lm.generation_config = GenerationConfig()
+
+        if adapter is None:
+            lora = LoraConfig(
+                task_type="CAUSAL_LM",
+                target_modules="all-linear",
+                r=backbone.lora_rank,
+                lora_alpha=backbone.lora_alpha,
+                lora_dropout=backbone.lora_dropout,
+            )
+            self.network = get_peft_model(self.causal_lm, lora, revision=self.backbone.revision)
+        else:
+            with explained_loading(str(adapter)):
+                self.network = PeftModel.from_pretrained(self.causal_lm, str(adapter), is_trainable=True)
+        settings = self.network.peft_config[POLICY]
+        if settings.modules_to_save or settings.use_dora or settings.lora_bias or not self._head_is_frozen():
+            raise UserError(f"{adapter} trains more than plain LoRA on the model's blocks, which swim cannot continue.")
+
+        self.shares_prefixes = shares_prefixes(self.config)
+        if self.shares_prefixes:
+            self.causal_lm.set_attn_implementation(TREE_ATTENTION)
+            use_lean_layers(self.network)
+
+    def _head_is_frozen(self) -> bool:
+        return not any(p.requires_grad for p in self.causal_lm.get_output_embeddings().parameters())
+
+    @property
+    def device(self) -> torch.device:
+        return self.causal_lm.device
+
+    @property
+    def context_length(self) -> int:
+        return getattr(self.config, "max_position_embeddings", None) or self.chat.tokenizer.model_max_length
+
+    @property
+    def active_adapter(self) -> str:
+        return self.network.active_adapter
+
+    def tensor(self, values: object, dtype: torch.dtype = torch.long) -> Tensor:
+        return torch.tensor(values, dtype=dtype, device=self.device)
+
+    def adapter_parameters(self, adapter: str = POLICY) -> dict[str, nn.Parameter]:
+        """By name, and not by `requires_grad`, which PEFT changes whenever it switches adapters."""
+        return {name: p for name, p in self.network.named_parameters() if "lora_" in name and f".{adapter}." in name}
+
+    def copy_adapter(self, name: str) -> None:
+        """Add a frozen copy of the policy as it is now."""
+        self.network.add_adapter(name, replace(self.network.peft_config[POLICY]))
+        for copy, original in zip(
+            self.adapter_parameters(name).values(), self.adapter_parameters().values(), strict=True
+        ):
+            copy.data = original.detach().clone()
+        self.network.set_adapter(POLICY)
+
+    def load_policy(self, folder: Path) -> None:
+        set_peft_model_state_dict(self.network, load_peft_weights(str(folder), device=str(self.device)), POLICY)
+
+    @contextmanager
+    def using(self, adapter: str) -> Iterator[None]:
+        """Run with another adapter, frozen. No backward pass may be pending: checkpointed layers would rerun with it."""
+        self.network.set_adapter(adapter, inference_mode=True)
+        try:
+            yield
+        finally:
+            self.network.set_adapter(POLICY)
+
+    def save_adapter(self, folder: Path) -> None:
+        """Write the active adapter as plain PEFT files; PEFT puts any but the policy in a folder of its name."""
+        self.network.save_pretrained(folder, selected_adapters=[self.active_adapter], save_embedding_layers=False)
+        (folder / "README.md").unlink(missing_ok=True)  # a model card with every field blank
+
+    def hidden_states(self, packing: Packing, past: KeyValues, kept: KeyValues | None = None) -> Tensor:
+        """The last layer's output for a packed tree. Each layer's keys and values are left in `kept`."""
+        output = self.causal_lm.model(
+            input_ids=self.tensor([packing.tokens]),
+            position_ids=self.tensor([packing.positions]),
+            use_cache=False,
+            tree=TreeContext(packing.branches, past, kept),
+        )
+        return output.last_hidden_state.squeeze(0)
+
+    def own_precision(self) -> torch.autocast:
+        """The weights already have the type to compute in, so a trainer's autocast could only add casts."""
+        return torch.autocast(self.device.type, enabled=False)

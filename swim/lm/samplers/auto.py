@@ -1,0 +1,25 @@
+"""The sampler that suits the machine."""
+
+from collections.abc import Sequence
+
+from swim.lm.model import LanguageModel
+from swim.lm.samplers.base import Sampler
+from swim.lm.samplers.builtin import BuiltinSampler
+from swim.lm.samplers.vllm import VLLMSampler, missing_for_vllm
+from swim.lm.sequences import Completion, Request
+
+
+class AutoSampler(Sampler):
+    """vLLM if it is installed and the model is on a GPU; otherwise the built-in sampler."""
+
+    def __init__(self) -> None:
+        self.chosen: Sampler | None = None
+
+    @staticmethod
+    def choose(lm: LanguageModel) -> Sampler:
+        use_vllm = lm.device.type == "cuda" and not missing_for_vllm(lm.backbone.quantization)
+        return VLLMSampler() if use_vllm else BuiltinSampler()
+
+    def sample(self, lm: LanguageModel, requests: Sequence[Request], temperature: float) -> list[Completion]:
+        self.chosen = self.chosen or self.choose(lm)
+        return self.chosen.sample(lm, requests, temperature)

@@ -1,0 +1,120 @@
+"""Sampling with a vLLM engine in the trainer's process."""
+
+import os
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+from lightning.pytorch.utilities.seed import isolate_rng
+
+from swim.core.errors import UserError
+from swim.lm.model import POLICY, LanguageModel
+from swim.lm.samplers.base import Sampler, complete
+from swim.lm.sequences import Completion, Request
+
+LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
+LONGEST_SEQUENCE = 8192
+
+
+def missing_for_vllm(quantization: str | None) -> str | None:
+    """What must be installed before vLLM can serve a backbone, if anything."""
+    if not find_spec("vllm"):
+        return "pip install '.[vllm]'"
+    if quantization and not find_spec("vllm_bnb_plugin"):
+        return "pip install vllm-bnb-plugin"
+    return None
+
+
+class VLLMSampler(Sampler):
+    """Sends the engine only the adapter, and lets it sleep while the trainer needs the GPU's memory.
+
+    Args:
+        gpu_memory_utilization: The engine's share of the GPU's total memory while it is awake.
+        sleep: Between calls, move the engine's weights to the host and drop its cache.
+        engine: Further arguments for `vllm.LLM`.
+    """
+
+    def __init__(
+        self, gpu_memory_utilization: float = 0.5, sleep: bool = True, engine: dict[str, Any] | None = None
+    ) -> None:
+        self.gpu_memory_utilization = gpu_memory_utilization
+        self.sleep = sleep
+        self.engine_options = engine or {}
+        self.engine: Any = None
+        self.version = 0
+
+    def sample(self, lm: LanguageModel, requests: Sequence[Request], temperature: float) -> list[Completion]:
+        torch.cuda.empty_cache()
+        if self.engine is None:
+            self.engine = self._start(lm)
+        elif self.sleep:
+            self.engine.wake_up()
+        with TemporaryDirectory(prefix="swim-adapter-") as folder:
+            results = self.engine.generate(
+                [{"prompt_token_ids": list(request.prompt)} for request in requests],
+                [self._parameters(lm, request, temperature) for request in requests],
+                lora_request=self._send_adapter(lm, Path(folder)),
+                use_tqdm=False,
+            )
+        self.engine.reset_prefix_cache()
+        if self.sleep:
+            self.engine.sleep(level=1)  # level 2 discards the base weights, which an adapter does not bring back
+        completions = []
+        for request, result in zip(requests, results, strict=True):
+            (drawn,) = result.outputs
+            logprobs = [options[token].logprob for token, options in zip(drawn.token_ids, drawn.logprobs, strict=True)]
+            completions.append(complete(lm, request, drawn.token_ids, logprobs))
+        return completions
+
+    def _start(self, lm: LanguageModel) -> Any:
+        if remedy := missing_for_vllm(lm.backbone.quantization):
+            raise UserError(f"The vLLM sampler is not installed. In swim's folder, run: {remedy}")
+        os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
+        os.environ.setdefault("VLLM_ENABLE_V1_MULTIPROCESSING", "0")
+        from vllm import LLM
+
+        options = {
+            "model": str(lm.backbone.name),
+            "revision": lm.backbone.revision,
+            "dtype": str(lm.dtype).removeprefix("torch."),
+            "quantization": "bitsandbytes" if lm.backbone.quantization else None,
+            "max_model_len": min(lm.context_length, LONGEST_SEQUENCE),
+            "gpu_memory_utilization": self.gpu_memory_utilization,
+            "enable_sleep_mode": self.sleep and lm.device.type == "cuda",
+            "enable_lora": True,
+            "max_lora_rank": min(rank for rank in LORA_RANKS if rank >= lm.network.peft_config[POLICY].r),
+            "generation_config": "vllm",
+            "logprobs_mode": "processed_logprobs",
+        }
+        if torch.distributed.is_initialized():
+            os.environ["RANK"] = str(torch.distributed.get_rank())  # Lightning's own launcher leaves it unset
+            options["distributed_executor_backend"] = "external_launcher"
+        with isolate_rng():  # starting an engine reseeds every global generator
+            return LLM(**options | self.engine_options)
+
+    def _send_adapter(self, lm: LanguageModel, folder: Path) -> Any:
+        """vLLM caches weights by id and prefixes by name, so every version gets a new one of each."""
+        from vllm.lora.request import LoRARequest
+
+        lm.save_adapter(folder)
+        self.version += 1
+        path = folder if lm.active_adapter == POLICY else folder / lm.active_adapter
+        return LoRARequest(f"adapter-{self.version}", self.version, str(path))
+
+    def _parameters(self, lm: LanguageModel, request: Request, temperature: float) -> Any:
+        from vllm import SamplingParams
+
+        return SamplingParams(
+            temperature=temperature,
+            top_p=1.0,
+            top_k=0,
+            seed=request.seed,
+            max_tokens=request.max_tokens,
+            min_tokens=request.min_tokens,
+            stop_token_ids=lm.chat.stop_ids,
+            logprobs=0,
+            detokenize=False,
+        )

@@ -1,0 +1,89 @@
+"""From examples to tokens, and from target profiles to sampled text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+
+from swim.core.batches import by_task
+from swim.core.errors import UserError, name_some
+from swim.core.hashing import derive_seed
+from swim.core.protocols import Prompter
+from swim.core.records import Example, Output
+from swim.core.rubric import Rubric
+from swim.lm.model import LanguageModel
+from swim.lm.samplers.base import Sampler
+from swim.lm.sequences import Request, Tokens, TokenSequence
+
+HALF_A_SENTENCE = 9
+"""A text may end this many tokens short of its planned length, since it then runs on to the end of a sentence."""
+
+LONGEST_SENTENCE = 64
+
+
+@dataclass(frozen=True)
+class Rollout:
+    output: Output
+    sequence: TokenSequence
+    logprobs: tuple[float, ...]
+
+
+@dataclass
+class Writer:
+    """A language model with a domain's prompts."""
+
+    lm: LanguageModel
+    prompter: Prompter
+    rubric: Rubric
+    sampler: Sampler
+    max_new_tokens: int
+
+    def prompt(self, target: Example) -> Tokens:
+        return self.lm.chat.prompt(self.prompter.messages(target, self.rubric))
+
+    def sequence(self, example: Example) -> TokenSequence:
+        return TokenSequence(self.prompt(example), self.lm.chat.completion(example.text))
+
+    def check_lengths(self, examples: Sequence[Example], counts: dict[str, int]) -> None:
+        """Name the examples that do not fit the model, since cutting would lose either the profile or the ending."""
+        limit = self.lm.context_length
+        too_long = []
+        for pool in by_task(examples).values():
+            # Prompts on one task differ by far less than their own length, so most need no rendering.
+            surely_fits = limit - 2 * len(self.prompt(pool[0]))
+            too_long += [
+                e.id for e in pool if counts[e.id] > surely_fits and len(self.prompt(e)) + counts[e.id] > limit
+            ]
+        if too_long:
+            raise UserError(
+                f"With their prompts, these examples exceed the {limit} tokens that {self.lm.backbone.name} reads: "
+                f"{name_some(too_long)}. Use a model with a longer context, shorten the task text, or remove them."
+            )
+
+    def write(
+        self, targets: Sequence[Example], seeds: Sequence[int], samples: int = 1, temperature: float = 1.0
+    ) -> list[Rollout]:
+        """`samples` rollouts in a row for each target and its seed. They share any planned length."""
+        pairs = zip(targets, seeds, strict=True)
+        requests = [request for target, seed in pairs for request in self._requests(target, seed, samples)]
+        completions = self.sampler.sample(self.lm, requests, temperature)
+        return [
+            Rollout(
+                Output(targets[i // samples], self.lm.chat.text(completion.tokens), completion.finished),
+                TokenSequence(request.prompt, completion.tokens, request.min_tokens),
+                completion.logprobs,
+            )
+            for i, (request, completion) in enumerate(zip(requests, completions, strict=True))
+        ]
+
+    def _requests(self, target: Example, seed: int, samples: int) -> list[Request]:
+        prompt = self.prompt(target)
+        most, least = min(self.max_new_tokens, self.lm.context_length - len(prompt)), 0
+        if most < 1:
+            raise UserError(
+                f"The prompt for {target.id} (task {target.task}) has {len(prompt)} tokens, and "
+                f"{self.lm.backbone.name} reads {self.lm.context_length}. Shorten the task text."
+            )
+        if planned := self.prompter.planned_length(target, self.rubric, Random(seed)):
+            most = min(most, planned + LONGEST_SENTENCE)
+            least = min(most, max(planned - HALF_A_SENTENCE, planned // 2, 1))
+        return [Request(prompt, derive_seed(seed, sample), most, least) for sample in range(samples)]

@@ -1,0 +1,175 @@
+"""What SFT and GRPO share: an adapted language model, and its evaluation on held-out targets."""
+
+from dataclasses import asdict
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import torch
+from lightning.pytorch.utilities import rank_zero_warn
+
+from swim.core.errors import UserError
+from swim.core.hashing import derive_seed
+from swim.core.protocols import Evaluator
+from swim.core.records import Example, Output
+from swim.core.runs import Manifest, find_model_dir
+from swim.lm.backbone import Backbone
+from swim.lm.model import LanguageModel
+from swim.lm.samplers.auto import AutoSampler
+from swim.lm.samplers.base import Sampler
+from swim.lm.stored import GENERATOR, stored_backbone
+from swim.lm.writer import Writer
+from swim.modules.base import SwimModule, require
+
+TOKEN_BUDGET = {"cpu": 1024, "cuda": 8192}
+
+
+class Generator(SwimModule):
+    """Trains a LoRA adapter to write for targets.
+
+    Args:
+        evaluator: Measures the held-out outputs. Without one they are only written.
+        sampler: Draws outputs. The default is vLLM on a GPU if it is installed, else the built-in sampler.
+        max_new_tokens: The longest output.
+        eval_samples: Outputs for each held-out target.
+        eval_temperature: The temperature for held-out targets; 0 is greedy.
+        token_budget: Tokens in one forward pass: 1024 on a CPU and 8192 on a GPU by default. Lower it to save
+            memory; the gradient does not change.
+        activation_checkpointing: Recompute activations in the backward pass, to save memory.
+    """
+
+    generates = True
+    lm: LanguageModel
+    writer: Writer
+
+    def __init__(
+        self,
+        evaluator: Evaluator | None = None,
+        sampler: Sampler | None = None,
+        max_new_tokens: int = 1024,
+        eval_samples: int = 1,
+        eval_temperature: float = 1.0,
+        token_budget: int | None = None,
+        activation_checkpointing: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        require(max_new_tokens > 0, "max_new_tokens", "at least 1")
+        require(eval_samples > 0, "eval_samples", "at least 1")
+        require(eval_temperature >= 0, "eval_temperature", "0 or more")
+        require(token_budget is None or token_budget > 0, "token_budget", "at least 1")
+        self.evaluator = evaluator
+        self.sampler = sampler or AutoSampler()
+        self.max_new_tokens = max_new_tokens
+        self.eval_samples = eval_samples
+        self.eval_temperature = eval_temperature
+        self.token_budget = token_budget
+        self.activation_checkpointing = activation_checkpointing
+        self.earlier_hashes: list[str] = []
+        self.outputs: list[Output] = []
+
+    @property
+    def budget(self) -> int:
+        return self.token_budget or TOKEN_BUDGET.get(self.root_device.type, TOKEN_BUDGET["cpu"])
+
+    def load_lm(self) -> LanguageModel:
+        """The model as training begins or, if `self.trained` is set, as it ended."""
+        raise NotImplementedError
+
+    def load_adapter(self, source: str | Path) -> LanguageModel:
+        """The model with the adapter of a run, a PEFT folder or a Hub repository."""
+        if model_dir := find_model_dir(source):
+            manifest = Manifest.read(model_dir)
+            backbone = stored_backbone(manifest, source)
+            manifest.refuse_overlap(str(source), self.data.examples("test"))
+            if (layout := manifest.settings["prompt"]) != self.data.prompter.layout():
+                raise UserError(f"{source} was trained with another prompt. Set --data.prompt to match {layout}.")
+            self.earlier_hashes = manifest.training_hashes
+        else:
+            backbone = Backbone.under_adapter(str(source))
+            rank_zero_warn(f"{source}: overlap unknown. It may have been trained on this run's test examples.")
+        return LanguageModel(backbone, self.root_device, self.compute_dtype, model_dir or source)
+
+    def configure_model(self) -> None:
+        if self.network is not None:
+            return
+        if self.evaluator and self.trainer.state.fn != "predict":
+            self.evaluator.setup(self.data, self.root_device)
+        torch.manual_seed(self.seed)  # a new adapter does not depend on what was loaded before it
+        self.lm = self.load_lm()
+        self.network = self.lm.network
+        if self.activation_checkpointing:
+            self.lm.causal_lm.gradient_checkpointing_enable({"use_reentrant": False})
+        self.writer = Writer(self.lm, self.data.prompter, self.data.rubric, self.sampler, self.max_new_tokens)
+        counts = {example.id: len(self.lm.chat.completion(example.text)) for example in self.data.corpus.examples}
+        self.writer.check_lengths(self.data.corpus.examples, counts)
+        train = self.data.examples("train")
+        self.data.prompter.fit(train, [counts[example.id] - 1 for example in train])
+
+    def write_held_out(self, batch: list[Example]) -> list[Output]:
+        targets = self.shard(batch)
+        seeds = [derive_seed(self.seed, "held out", target.id) for target in targets]
+        rollouts = self.writer.write(targets, seeds, self.eval_samples, self.eval_temperature)
+        return self.gather([rollout.output for rollout in rollouts])
+
+    def validation_step(self, batch: list[Example], batch_idx: int) -> None:
+        self.outputs += self.write_held_out(batch)
+
+    def test_step(self, batch: list[Example], batch_idx: int) -> None:
+        self.outputs += self.write_held_out(batch)
+
+    def predict_step(self, batch: list[Example], batch_idx: int) -> None:
+        self.outputs += self.write_held_out(batch)
+
+    def on_validation_epoch_end(self) -> None:
+        self.report(*self.results("val"))
+
+    def on_test_epoch_end(self) -> None:
+        self.report(*self.results("test"))
+
+    def on_predict_epoch_end(self) -> None:
+        self.predictions, self.outputs = self._rows(self.outputs), []
+
+    def results(self, split: str) -> tuple[dict[str, float], list[dict[str, Any]]]:
+        """The metrics and rows of the evaluation that has just ended."""
+        outputs, self.outputs = self.outputs, []
+        return self.evaluate(outputs, split)
+
+    def evaluate(self, outputs: list[Output], prefix: str) -> tuple[dict[str, float], list[dict[str, Any]]]:
+        if not outputs:
+            return {}, []
+        metrics = {"unfinished": fmean(not output.finished for output in outputs)}
+        rows = self._rows(outputs)
+        if self.evaluator:
+            evaluation = self.evaluator.evaluate(outputs)
+            metrics = evaluation.metrics | metrics
+            rows = [row | judged for row, judged in zip(rows, evaluation.rows, strict=True)]
+        return {f"{prefix}/{name}": value for name, value in metrics.items()}, rows
+
+    def _rows(self, outputs: list[Output]) -> list[dict[str, Any]]:
+        return [
+            {
+                "id": output.target.id,
+                "sample": i % self.eval_samples,
+                "task": output.target.task,
+                "target": output.target.scores,
+                "text": output.text,
+                "finished": output.finished,
+            }
+            for i, output in enumerate(outputs)
+        ]
+
+    def showcase(self) -> str:
+        return self.evaluator.showcase(self.predictions) if self.evaluator and self.predictions else ""
+
+    def save(self, model_dir: Path) -> None:
+        self.lm.save_adapter(model_dir)
+        self.data.save(model_dir)
+        if self.evaluator:
+            self.evaluator.save(model_dir)
+        settings = {
+            "backbone": asdict(self.lm.backbone),
+            "prompt": self.data.prompter.layout(),
+            "max_new_tokens": self.max_new_tokens,
+        }
+        self.manifest(GENERATOR, settings, self.earlier_hashes).write(model_dir)

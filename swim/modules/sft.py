@@ -1,0 +1,51 @@
+"""Supervised fine-tuning on what students really wrote."""
+
+from typing import Any
+
+from swim.core.records import Example
+from swim.lm.backbone import Backbone
+from swim.lm.logprobs import backpropagate, token_logprobs
+from swim.lm.model import LanguageModel
+from swim.modules.generator import Generator
+
+
+class SFT(Generator):
+    """Minimises the cross-entropy of each text and its end token, averaged over the tokens of the update.
+
+    Args:
+        backbone: The model to adapt.
+    """
+
+    def __init__(self, backbone: Backbone | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.backbone = backbone or Backbone()
+        self.held_out_loss = 0.0
+        self.held_out_tokens = 0.0
+
+    def load_lm(self) -> LanguageModel:
+        if self.trained:
+            return self.load_adapter(self.trained)
+        return LanguageModel(self.backbone, self.root_device, self.compute_dtype)
+
+    def training_step(self, batch: list[Example], batch_idx: int) -> None:
+        with self.timed("update"):
+            sequences = [self.writer.sequence(example) for example in self.shard(batch)]
+            tokens = self.total(sum(len(sequence.completion) for sequence in sequences))
+            logprobs = backpropagate(self.lm, sequences, lambda logprobs, _: -logprobs.sum() / tokens, self.budget)
+            self.update()
+        self.record({"train/loss": -self.total(logprobs.sum()) / tokens, "train/tokens": tokens})
+
+    def validation_step(self, batch: list[Example], batch_idx: int) -> None:
+        """The loss; and outputs too, except during training, where sampling would take longer than learning."""
+        logprobs = token_logprobs(self.lm, [self.writer.sequence(e) for e in self.shard(batch)], self.budget)
+        self.held_out_loss -= self.total(logprobs.sum())
+        self.held_out_tokens += self.total(len(logprobs))
+        if self.trainer.state.fn != "fit":
+            super().validation_step(batch, batch_idx)
+
+    def results(self, split: str) -> tuple[dict[str, float], list[dict[str, Any]]]:
+        metrics, rows = super().results(split)
+        if self.held_out_tokens:
+            metrics[f"{split}/loss"] = self.held_out_loss / self.held_out_tokens
+        self.held_out_loss = self.held_out_tokens = 0.0
+        return metrics, rows
