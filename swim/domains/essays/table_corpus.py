@@ -41,6 +41,7 @@ class TableCorpusReader:
         self.task_names = {task_key(task.text): name for name, task in self.tasks.items() if task.text}
         self.task_names |= {task_key(name): name for name in self.tasks}
         self.unused_cells: dict[str, list[int]] = defaultdict(list)
+        self.remarks: list[str] = []
 
     def _require(self, name: str) -> int:
         return self.table.require(name, f"Correct the name in {self.spec.path}.")
@@ -161,9 +162,15 @@ class TableCorpusReader:
 
     def _split(self, examples: list[Example], students: list[str], shares: Sequence[float], seed: int) -> list[Example]:
         if "split" in self.columns:
-            return examples
-        splits = draw_splits(examples, students, shares, seed)
-        return [replace(example, split=split) for example, split in zip(examples, splits, strict=True)]
+            if any(example.split == "val" for example in examples):
+                return examples
+            # Training needs some essays to validate on. The user's test essays stay as they are.
+            shares = (*shares[:2], 0)
+            self.remarks.append("Your split column has no val, so those essays are drawn from its train.")
+        free = [position for position, example in enumerate(examples) if example.split == "train"]
+        drawn = draw_splits([examples[i] for i in free], [students[i] for i in free], shares, seed)
+        splits = dict(zip(free, drawn, strict=True))
+        return [replace(example, split=splits.get(i, example.split)) for i, example in enumerate(examples)]
 
     def _rubric(self, examples: list[Example]) -> Rubric:
         """Only what the essays were scored on: a model cannot learn a task or trait that it never saw."""
@@ -176,7 +183,7 @@ class TableCorpusReader:
         return Rubric(tasks, tuple(trait for trait in self.spec.traits if trait in used))
 
     def _notes(self, rubric: Rubric, examples: list[Example], students: list[str]) -> list[str]:
-        notes = [f"{fact} (row {name_some(rows, 5)})." for fact, rows in self.unused_cells.items()]
+        notes = self.remarks + [f"{fact} (row {name_some(rows, 5)})." for fact, rows in self.unused_cells.items()]
         for name, task in self.tasks.items():
             if name not in rubric.tasks:
                 notes.append(f"Task {name} has no scored essays and is left out.")

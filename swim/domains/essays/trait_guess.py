@@ -1,0 +1,189 @@
+"""Which columns of an unknown table are scores, and on what scales."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from swim.core.cells import fold, parse_number, snake_case
+from swim.core.errors import UserError, name_some
+from swim.core.rubric import Scale
+from swim.core.tables import Table
+from swim.domains.essays.column_guess import ID_WORDS, Column, is_filled, is_person
+from swim.domains.essays.rubric_file import MAX_LEVELS, TraitColumns
+
+NOT_TRAITS = {
+    "an id or row number": ID_WORDS | {"index", "idx", "row", "unnamed", "fold", "predictionid"},
+    "a count": {"count", "words", "wordcount", "wc", "length", "len", "tokens", "characters", "chars", "n"},
+    "a date or time": {"date", "time", "timestamp", "duration", "minutes", "seconds", "term", "semester", "week"},
+    "a fact about the student": {
+        *("age", "grade", "gradelevel", "year", "class", "school", "teacher", "cohort", "group", "section", "period"),
+        *("gender", "sex", "race", "ethnicity", "ell", "iep", "ses", "status", "disability", "disadvantaged"),
+    },
+}
+CEFR = ("A1", "A1+", "A2", "A2+", "B1", "B1+", "B2", "B2+", "C1", "C1+", "C2")
+LETTERS = ("F", "D-", "D", "D+", "C-", "C", "C+", "B-", "B", "B+", "A-", "A", "A+")
+LADDERS = (
+    CEFR[::2],
+    CEFR,
+    ("F", "D", "C", "B", "A"),
+    ("F", "E", "D", "C", "B", "A"),
+    LETTERS,
+    ("Low", "Medium", "High"),
+    ("Poor", "Fair", "Good", "Excellent"),
+    ("Poor", "Fair", "Good", "Very good", "Excellent"),
+    ("Beginning", "Developing", "Proficient", "Advanced"),
+    ("Below basic", "Basic", "Proficient", "Advanced"),
+)
+STEPS = (1, 0.5, 0.25, 0.1)
+RATER = re.compile(r"(?:^|_)(?:rater|reader|marker|scorer|grader|judge|r)_?([1-9a-c])(?:_|$)")
+NUMBERED = re.compile(r"_?([1-9])$")
+NUMBERED_TRAITS = {"trait", "domain", "criterion", "dimension", "item", "part", "q", "t", "c"}
+RANGE_IN_HEADER = re.compile(r"[(\[]\s*(\d+)\s*(?:-|\u2013|to)\s*(\d+)\s*[)\]]")
+ENOUGH_SCORES = 20
+
+
+class NotATrait(Exception):
+    """Says why."""
+
+
+@dataclass(frozen=True)
+class TraitGuess:
+    """`by_task` has the scale of each task that has scores for the trait."""
+
+    source: TraitColumns
+    columns: list[Column]
+    scale: Scale
+    by_task: dict[str, Scale]
+
+
+def guess_traits(
+    table: Table, columns: Sequence[Column], tasks: Sequence[str], levels: Sequence[str], chosen: bool
+) -> tuple[dict[str, TraitGuess], dict[int, str]]:
+    """The traits by name, and by position why each other column is none.
+
+    Args:
+        table: The user's table.
+        columns: Those that play no other role.
+        tasks: The task of each row.
+        levels: Named levels that the user gave, lowest first.
+        chosen: The user named these columns as traits, so their names are not questioned.
+    """
+    ladders = [tuple(levels), *LADDERS] if levels else list(LADDERS)
+    scored, reasons = [], {}
+    for column in columns:
+        try:
+            if not chosen:
+                _question_name(column)
+            _scale(column.filled, column.name, ladders)
+            scored.append(column)
+        except NotATrait as reason:
+            if chosen:
+                raise UserError(f"{table.path}: column {column.name!r} cannot be a trait: {reason}.") from reason
+            reasons[column.position] = str(reason)
+    traits = {}
+    for name, (single, raters) in _by_trait(scored).items():
+        reasons |= {column.position: "a third rater; swim reads two" for column in raters[2:]}
+        used = [*single, *raters[:2]]
+        try:
+            scale = _scale([cell for column in used for cell in column.filled], used[0].name, ladders)
+        except NotATrait as reason:
+            reasons |= {column.position: f"with its other rater, {reason}" for column in used}
+            continue
+        source = TraitColumns(single[0].name if single else None, tuple(column.name for column in raters[:2]))
+        traits[name] = TraitGuess(source, used, scale, _task_scales(used, tasks, scale))
+    return traits, reasons
+
+
+def _question_name(column: Column) -> None:
+    if not column.name:
+        raise NotATrait("it has no name")
+    if is_person(column):
+        raise NotATrait("it identifies students")
+    if "score" in column.words:
+        return
+    for what, words in NOT_TRAITS.items():
+        if column.words & words:
+            raise NotATrait(f"its name suggests {what}")
+
+
+def _scale(cells: Sequence[str], header: str, ladders: Sequence[tuple[str, ...]]) -> Scale:
+    """A few cells that fit no scale are passed over here, so that reading the table reports them by row."""
+    if not cells:
+        raise NotATrait("it is empty")
+    folded = [fold(cell[:40]) for cell in cells]
+    ladder = max(ladders, key=lambda ladder: sum(map(set(map(fold, ladder)).__contains__, folded)))
+    seen = [level for level, label in enumerate(ladder) if fold(label) in folded]
+    if len(seen) > 1 and _mostly(sum(folded.count(fold(ladder[level])) for level in seen), cells):
+        labels = ladder[seen[0] : seen[-1] + 1] if ladder in LADDERS else ladder
+        return Scale(1, len(labels), labels=labels)
+    numbers = sorted(number for cell in folded if (number := parse_number(cell)) is not None)
+    if not _mostly(len(numbers), cells):
+        hint = " (if these are levels, give their order with --levels)" if 1 < len(set(folded)) <= 12 else ""
+        raise NotATrait(f"it holds text{hint}")
+    if len(numbers) > ENOUGH_SCORES and len(set(numbers)) == len(numbers):
+        raise NotATrait("no two rows have the same value")
+    stated = RANGE_IN_HEADER.search(header)
+    low, high = (int(stated[1]), int(stated[2])) if stated else _range_without_strays(numbers)
+    if low >= high:
+        raise NotATrait("every row has the same value")
+    inside = [number for number in numbers if low <= number <= high]
+    for step in STEPS:
+        if all(number in Scale(low, high, step) for number in {*inside, high}) and (high - low) / step < MAX_LEVELS:
+            return Scale(low, high, step)
+    raise NotATrait(f"its values, {low} to {high}, do not fit {MAX_LEVELS} even steps; round them to use it")
+
+
+def _mostly(count: int, cells: Sequence[str]) -> bool:
+    return count > 0.6 * len(cells)
+
+
+def _range_without_strays(numbers: list[float]) -> tuple[float, float]:
+    """A 44 or a 99 among scores of 1 to 4 is a slip or a code, and must not become the top of the scale."""
+    margin = len(numbers) // ENOUGH_SCORES
+    low, high = numbers[margin], numbers[-1 - margin]
+    reach = 2 * max(high - low, 2)
+    for number in numbers:
+        high = number if high < number <= high + reach else high
+    for number in reversed(numbers):
+        low = number if low - reach <= number < low else low
+    return low, high
+
+
+def _trait_name(header: str) -> str:
+    return snake_case(RANGE_IN_HEADER.sub("", header).removeprefix("scores.")) or "score"
+
+
+def _by_trait(columns: list[Column]) -> dict[str, tuple[list[Column], list[Column]]]:
+    """For each trait, its own column (one or none) and its raters' columns (none, or two and more)."""
+    names = {column: _trait_name(column.name) for column in columns}
+    rated = defaultdict(list)
+    for column, name in names.items():
+        if RATER.search(name):
+            rated[RATER.sub("_", name).strip("_") or "overall"].append(column)
+        elif NUMBERED.search(name) and (stem := NUMBERED.sub("", name)) not in NUMBERED_TRAITS:
+            rated[stem or "overall"].append(column)
+    trait_of = {column: name for name, raters in rated.items() if len(raters) > 1 for column in raters}
+    traits: dict[str, tuple[list[Column], list[Column]]] = defaultdict(lambda: ([], []))
+    for column in columns:
+        single, raters = traits[trait_of.get(column, names[column])]
+        (raters if column in trait_of else single).append(column)
+        if len(single) > 1:
+            raise UserError(f"The columns {name_some(repr(c.name) for c in single)} name one trait. Rename one.")
+    return traits
+
+
+def _task_scales(columns: Sequence[Column], tasks: Sequence[str], scale: Scale) -> dict[str, Scale]:
+    """A task gets a range of its own only if many scores all stay well below the top of the shared one."""
+    cells = defaultdict(list)
+    for column in columns:
+        for task, cell in zip(tasks, column.cells, strict=True):
+            if is_filled(cell):
+                cells[task].append(cell)
+    scales = dict.fromkeys(cells, scale)
+    if not scale.labels and not RANGE_IN_HEADER.search(columns[0].name):
+        for task, filled in cells.items():
+            numbers = [n for cell in set(filled) if (n := parse_number(cell)) is not None and n in scale]
+            if len(filled) >= ENOUGH_SCORES and len(set(numbers)) > 1 and max(numbers) <= 0.7 * scale.max:
+                scales[task] = Scale(min(numbers), max(numbers), scale.step)
+    return scales
