@@ -18,6 +18,8 @@ _HOMES = {
     "Evaluator": "core.protocols",
     "Example": "core.records",
     "GRPO": "modules.grpo",
+    "LengthScorer": "scorers.length",
+    "LinearScorer": "scorers.linear",
     "Output": "core.records",
     "PAR": "domains.essays.alignment",
     "PracticeDataModule": "domains.essays.table",

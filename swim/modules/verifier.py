@@ -1,5 +1,6 @@
 """Train a scorer on human scores, and measure its agreement with them."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,17 @@ from torch import Tensor
 from swim.core.agreement import agreement
 from swim.core.records import Example
 from swim.core.rubric import Scores
-from swim.core.runs import Manifest
+from swim.core.runs import Manifest, write_json
 from swim.modules.base import SwimModule
 from swim.scorers.base import NeuralScorer, Scorer
+from swim.scorers.length import LengthScorer
+from swim.scorers.validation import VALIDATION_FILE, stored_validation
 
 
 class Verifier(SwimModule):
     """Trains `scorer`, and keeps the weights that had the best validation QWK.
+
+    Beside its QWK it reports that of word count alone and, where essays have two raters, theirs with each other.
 
     Args:
         scorer: The model to train.
@@ -28,12 +33,22 @@ class Verifier(SwimModule):
         self.scored: list[tuple[Example, Scores]] = []
         self.best_qwk = -torch.inf
         self.best_weights: dict[str, Tensor] = {}
+        self.validation: dict[str, float] = {}
+
+    def setup(self, stage: str) -> None:
+        super().setup(stage)
+        if not isinstance(self.scorer, NeuralScorer):
+            self.trainer.limit_train_batches = 0  # it learns everything in `fit`
+
+    def configure_optimizers(self) -> Any:
+        return super().configure_optimizers() if isinstance(self.scorer, NeuralScorer) else []
 
     def configure_model(self) -> None:
         if self.configured:
             return
         if self.trained:
             self.scorer.load(self.trained, Manifest.read(self.trained).rubric, self.root_device)
+            self.validation = stored_validation(self.trained)
         else:
             self.scorer.setup(self.data.rubric, self.root_device)
         self.scorer.check(self.data.corpus.examples)
@@ -75,18 +90,36 @@ class Verifier(SwimModule):
         return [{"id": e.id, "task": e.task, "target": e.scores, "predicted": scores} for e, scores in self.scored]
 
     def _report(self, split: str) -> None:
-        metrics = agreement(self.data.rubric, [scores for _, scores in self.scored], [e for e, _ in self.scored])
-        self.report({f"{split}/{name}": value for name, value in metrics.items()}, self._rows())
+        examples = [example for example, _ in self.scored]
+        metrics = {
+            **agreement(self.data.rubric, [scores for _, scores in self.scored], examples),
+            "length_qwk": self._length_qwk(examples),
+            "rater_qwk": self._rater_qwk(examples),
+        }
+        self.report(self.validation | _defined(split, metrics), self._rows())
         self.scored = []
+
+    def _length_qwk(self, examples: list[Example]) -> float | None:
+        baseline = LengthScorer()
+        baseline.setup(self.data.rubric, self.root_device)
+        baseline.fit(self.data.examples("train"), self.data.examples("val"))
+        return agreement(self.data.rubric, baseline.score(examples), examples).get("qwk")
+
+    def _rater_qwk(self, examples: list[Example]) -> float | None:
+        ratings = self.data.corpus.rater_scores
+        rated = [replace(example, scores=ratings[example.id][0]) for example in examples if example.id in ratings]
+        return agreement(self.data.rubric, [ratings[example.id][1] for example in rated], rated).get("qwk")
 
     def on_fit_end(self) -> None:
         """Weights trained since the last validation get their chance before the best are restored."""
-        if self.best_weights:
+        if self.network is not None:
             self.network.eval().to(self.root_device)
-            examples = self.data.examples("val")
-            qwk = agreement(self.data.rubric, self.gather(self.scorer.score(self.shard(examples))), examples).get("qwk")
-            if qwk is None or qwk < self.best_qwk:
-                self.load_state_dict(self.best_weights, strict=False)
+        examples = self.data.examples("val")
+        qwk = agreement(self.data.rubric, self.gather(self.scorer.score(self.shard(examples))), examples).get("qwk")
+        if self.best_weights and (qwk is None or qwk < self.best_qwk):
+            self.load_state_dict(self.best_weights, strict=False)
+            qwk = self.best_qwk
+        self.validation = _defined("val", {"qwk": qwk, "length_qwk": self._length_qwk(examples)})
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["best"] = {"qwk": self.best_qwk, "weights": self.best_weights}
@@ -98,4 +131,9 @@ class Verifier(SwimModule):
     def save(self, model_dir: Path) -> None:
         self.scorer.save(model_dir)
         self.data.save(model_dir)
+        write_json(model_dir / VALIDATION_FILE, self.validation)
         self.manifest(self.scorer.kind, self.scorer.settings()).write(model_dir)
+
+
+def _defined(split: str, metrics: dict[str, float | None]) -> dict[str, float]:
+    return {f"{split}/{name}": value for name, value in metrics.items() if value is not None}

@@ -11,8 +11,10 @@ from swim.core.hardware import default_device
 from swim.core.runs import MANIFEST, Manifest, find_model_dir, require_model_dir
 from swim.scorers.arts import ArTS
 from swim.scorers.base import Scorer
+from swim.scorers.length import LengthScorer
+from swim.scorers.linear import LinearScorer
 
-KINDS: dict[str, type[Scorer]] = {scorer.kind: scorer for scorer in (ArTS,)}
+KINDS: dict[str, type[Scorer]] = {scorer.kind: scorer for scorer in (ArTS, LengthScorer, LinearScorer)}
 VERIFIER_FOLDER = "verifier"
 
 _in_use: WeakValueDictionary[tuple[Path, int, torch.device], Scorer] = WeakValueDictionary()

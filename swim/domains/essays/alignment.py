@@ -18,6 +18,7 @@ from swim.core.records import Example, Output
 from swim.core.rubric import Rubric, Scores
 from swim.scorers.base import Scorer
 from swim.scorers.loading import VERIFIER_FOLDER, scorer_dir, verifier_for
+from swim.scorers.validation import refuse_weak_verifier
 
 
 def trait_errors(predicted: Scores, target: Example, rubric: Rubric) -> dict[str, float]:
@@ -42,17 +43,27 @@ class PAR(Reward):
         verifier: A finished verifier run.
         weight: This reward's factor in the sum.
         scorer_class: The verifier's class, if it is your own.
+        allow_weak_verifier: Go on even if the verifier's validation QWK is below that of word count alone.
     """
 
-    def __init__(self, verifier: Source, weight: float = 1.0, scorer_class: type[Scorer] | None = None) -> None:
+    def __init__(
+        self,
+        verifier: Source,
+        weight: float = 1.0,
+        scorer_class: type[Scorer] | None = None,
+        allow_weak_verifier: bool = False,
+    ) -> None:
         super().__init__(weight)
         self.source = verifier
         self.scorer_class = scorer_class
+        self.allow_weak_verifier = allow_weak_verifier
         self.errors: list[dict[str, float]] = []
 
     def setup(self, data: SwimDataModule, device: torch.device) -> None:
         self.rubric = data.rubric
         self.verifier = verifier_for(self.source, data, device, self.scorer_class)
+        if not self.allow_weak_verifier:
+            refuse_weak_verifier(scorer_dir(self.source))
 
     def score(self, outputs: Sequence[Output]) -> list[float]:
         scored = list(zip(score_outputs(self.verifier, outputs), [output.target for output in outputs], strict=True))

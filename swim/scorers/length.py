@@ -1,0 +1,65 @@
+"""Scores from word count alone: the least that a verifier must beat."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from swim.core.batches import by_task
+from swim.core.records import Example
+from swim.core.rubric import Rubric, Scores
+from swim.core.runs import read_json, write_json
+from swim.scorers.base import Scorer
+
+LENGTH_FILE = "length.json"
+FEWEST_TO_RESCALE_ON = 20
+
+
+def _features(examples: Sequence[Example]) -> np.ndarray:
+    words = np.array([max(len(example.text.split()), 1) for example in examples])
+    return np.stack([np.log(words), np.sqrt(words), np.ones(len(words))], axis=1)
+
+
+class LengthScorer(Scorer):
+    """Least squares on the logarithm and root of the word count, for each task and trait.
+
+    Predictions are rescaled so that on the validation essays they have the mean and spread of the training scores.
+    """
+
+    kind = "length"
+    weights: dict[str, dict[str, list[float]]]
+
+    def settings(self) -> dict[str, Any]:
+        return {}
+
+    def fit(self, train: Sequence[Example], val: Sequence[Example]) -> None:
+        self.weights = {}
+        train_by_task, val_by_task = by_task(train), by_task(val)
+        for name, task in self.rubric.tasks.items():
+            self.weights[name] = {trait: [0, 0, scale.min + scale.span / 2] for trait, scale in task.traits.items()}
+            unseen = val_by_task.get(name, [])
+            for trait in task.traits:
+                if scored := [example for example in train_by_task.get(name, []) if trait in example.scores]:
+                    scores = np.array([example.scores[trait] for example in scored])
+                    weights = np.linalg.lstsq(_features(scored), scores)[0]
+                    predicted = _features(unseen if len(unseen) >= FEWEST_TO_RESCALE_ON else scored) @ weights
+                    stretch = scores.std() / predicted.std() if predicted.std() > 1e-6 else 0
+                    weights = stretch * weights + [0, 0, scores.mean() - stretch * predicted.mean()]
+                    self.weights[name][trait] = weights.tolist()
+
+    def score(self, examples: Sequence[Example]) -> list[Scores]:
+        return [
+            {
+                trait: scale.values[scale.level(float(row @ self.weights[example.task][trait]))]
+                for trait, scale in self.rubric.tasks[example.task].traits.items()
+            }
+            for example, row in zip(examples, _features(examples), strict=True)
+        ]
+
+    def save(self, model_dir: Path) -> None:
+        write_json(model_dir / LENGTH_FILE, self.weights)
+
+    def load(self, model_dir: Path, rubric: Rubric, device: torch.device) -> None:
+        self.rubric, self.weights = rubric, read_json(model_dir / LENGTH_FILE)

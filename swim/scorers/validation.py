@@ -1,0 +1,26 @@
+"""How a verifier did on its validation essays, kept in its `model/`."""
+
+from pathlib import Path
+
+from swim.core.errors import UserError
+from swim.core.runs import read_json
+
+VALIDATION_FILE = "validation.json"
+
+
+def stored_validation(model_dir: Path) -> dict[str, float]:
+    """`val/qwk` and `val/length_qwk`, where they were measured and defined."""
+    path = model_dir / VALIDATION_FILE
+    return read_json(path) if path.exists() else {}
+
+
+def refuse_weak_verifier(model_dir: Path) -> None:
+    figures = stored_validation(model_dir)
+    qwk, length_qwk = figures.get("val/qwk"), figures.get("val/length_qwk")
+    if qwk is not None and length_qwk is not None and qwk < length_qwk:
+        raise UserError(
+            f"Stopped before GRPO: on the validation essays the verifier in {model_dir} agrees with the raters at QWK "
+            f"{qwk:.3f}, and word count alone at {length_qwk:.3f}, so its reward would mislead. Train it on more "
+            "essays or with another scorer (swim.LinearScorer needs the fewest), or simulate with the SFT run. "
+            "To go on anyway, set `allow_weak_verifier: true` in the init_args of swim.PAR."
+        )
