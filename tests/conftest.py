@@ -1,13 +1,113 @@
 import os
+
+# Before any library reads them: tests use only what is already on this machine.
+os.environ["WANDB_MODE"] = "offline"
+os.environ["HF_HUB_OFFLINE"] = "1"
+
+import json
+from functools import cache, partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+import torch
+from huggingface_hub import try_to_load_from_cache
+from hypothesis import settings
 
-os.environ["WANDB_MODE"] = "offline"
+from tests.running import QUIET, printed_run, run_swim
+from tests.tiny_models import write_chat_model, write_t5
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("quick")
+
+
+def lacking(need, reason):
+    """Skip, unless SWIM_TEST_PROVIDES says that the need was provided for."""
+    (pytest.fail if need in os.environ.get("SWIM_TEST_PROVIDES", "").split() else pytest.skip)(reason)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA GPU")
 
 
 @pytest.fixture(scope="session")
 def real_data():
-    if not (folder := os.environ.get("SWIM_TEST_DATA")):
-        pytest.skip("needs real data: set SWIM_TEST_DATA (docs/development.md)")
+    folder = os.environ.get("SWIM_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        lacking("data", "needs real data: set SWIM_TEST_DATA (docs/development.md)")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def vllm_python():
+    python = os.environ.get("SWIM_TEST_VLLM_PYTHON")
+    if not python or not Path(python).exists():
+        lacking("vllm", "needs vLLM: set SWIM_TEST_VLLM_PYTHON (docs/development.md)")
+    return python
+
+
+@pytest.fixture(scope="session")
+def downloaded():
+    def name_if_cached(name):
+        if not isinstance(try_to_load_from_cache(name, "model.safetensors"), str):
+            lacking("models", f"needs {name}, which `make run` downloads")
+        return name
+
+    return name_if_cached
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    @cache
+    def folder(architecture, **overrides):
+        return write_chat_model(tmp_path_factory.mktemp(architecture), architecture, **overrides)
+
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_llama(tiny_model):
+    return tiny_model("llama")
+
+
+@pytest.fixture(scope="session")
+def tiny_t5(tmp_path_factory):
+    return write_t5(tmp_path_factory.mktemp("t5"))
+
+
+@pytest.fixture
+def swim(tmp_path):
+    """The command line, run in this process inside an empty folder. Returns what it printed."""
+    return partial(run_swim, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def tiny_chain(tmp_path_factory, tiny_llama, tiny_t5):
+    """Finished runs of the three practice recipes with tiny models, and the arguments that made them."""
+    folder = tmp_path_factory.mktemp("chain")
+
+    def fit(*args):
+        return printed_run(run_swim(folder, "fit", *args))
+
+    verifier_args = ["--config=recipes/verifier.yaml", *QUIET, f"--model.scorer.name={tiny_t5}", "--model.lr=0.01"]
+    verifier = fit(*verifier_args)
+    generating = [*QUIET, f"--stages.verifier={verifier}", "--data.max_eval=6", "--model.max_new_tokens=24"]
+    sft_args = [
+        "--config=recipes/sft.yaml",
+        *generating,
+        f"--model.backbone.name={tiny_llama}",
+        "--trainer.max_steps=4",
+    ]
+    sft = fit(*sft_args)
+    reward = {"class_path": "swim.PAR", "init_args": {"verifier": str(verifier)}}
+    grpo_args = ["--config=recipes/grpo.yaml", *generating, f"--stages.sft={sft}", "--trainer.max_steps=2"]
+    grpo_args.append(f"--model.rewards={json.dumps([reward])}")
+    return SimpleNamespace(
+        verifier=verifier,
+        sft=sft,
+        grpo=fit(*grpo_args),
+        verifier_args=verifier_args,
+        sft_args=sft_args,
+        grpo_args=grpo_args,
+    )

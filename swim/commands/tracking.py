@@ -53,6 +53,7 @@ class Wandb:
             # The console shows essays, so it is not captured.
             settings={"console": "off", "silent": mode != "online", "quiet": True, "save_code": False},
         )
+        del logger._wandb_init["anonymous"]  # Lightning passes it, and W&B answers with a warning
         return [*loggers, logger]
 
     def finish(self, loggers: list[Logger], predictions: list[dict[str, Any]]) -> None:

@@ -34,7 +34,6 @@ class SwimModule(LightningModule):
 
     generates: ClassVar[bool] = False
     updates_per_batch = 1
-    network: Any = None
 
     def __init__(
         self,
@@ -48,6 +47,7 @@ class SwimModule(LightningModule):
         require(lr > 0, "lr", "above 0")
         require(0 <= warmup <= 1, "warmup", "a share from 0 to 1")
         require(max_grad_norm > 0, "max_grad_norm", "above 0")
+        self.network: Any = None
         self.lr = lr
         self.schedule = schedule
         self.warmup = warmup
