@@ -20,6 +20,11 @@ def fold(value: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", value).casefold().split())
 
 
+def is_filled(cell: str) -> bool:
+    """False for an empty cell, and for the marks that other programs write into one."""
+    return cell.strip()[:5].lower() not in MISSING_MARKS
+
+
 def snake_case(name: str) -> str:
     """`Word Choice`, `word-choice` and `WordChoice` as `word_choice`."""
     spaced = fold(re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]|ID\b)", " ", name))
@@ -43,7 +48,7 @@ def parse_score(cell: str, scale: Scale) -> float | None:
     for label, value in zip(scale.labels, scale.values if scale.labels else (), strict=True):
         if fold(label) == text:
             return value
-    if text in MISSING_MARKS:
+    if not is_filled(text):
         return None
     score = parse_number(cell.strip().removesuffix(f"/{plain_number(scale.max)}"))
     if score is not None and score in scale:

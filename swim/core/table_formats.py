@@ -6,7 +6,7 @@ import json
 import re
 import warnings
 import zipfile
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
@@ -50,11 +50,11 @@ def decode(path: Path) -> str:
 
 def delimited_rows(path: Path) -> NumberedRows:
     text = decode(path)
-    if text.startswith("PK\x03\x04") or "\0" in text[:20]:
+    if text.startswith(("PK\x03\x04", "ÐÏ\x11")) or "\0" in text[:2]:  # xlsx, xls, or UTF-16 without its mark
         raise UserError(f"{path} is not a text file, whatever its name says. Save it as .xlsx or as CSV UTF-8.")
     csv.field_size_limit(MAX_ROW_CHARACTERS)
     delimiter = _find_delimiter(text[:MAX_ROW_CHARACTERS])
-    records = _tab_lines(text) if delimiter == "\t" else None
+    records = _tab_lines(text) if delimiter == "\t" and not _is_well_quoted(text, delimiter) else None
     number = 0
     try:
         for number, cells in enumerate(records or _split(text, delimiter, strict=True), 1):
@@ -73,6 +73,14 @@ def delimited_rows(path: Path) -> NumberedRows:
 
 def _split(text: str, delimiter: str, strict: bool) -> Iterator[list[str]]:
     return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _is_well_quoted(text: str, delimiter: str) -> bool:
+    try:
+        deque(islice(_split(text, delimiter, strict=True), MAX_ROWS), maxlen=0)
+    except csv.Error:
+        return False
+    return True
 
 
 def _tab_lines(text: str) -> Iterator[list[str]] | None:
@@ -138,7 +146,7 @@ def jsonl_rows(path: Path) -> NumberedRows:
 
 
 def _flatten(record: dict[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in record.items():
         flat |= {f"{key}.{inner}": item for inner, item in value.items()} if isinstance(value, dict) else {key: value}
     return flat

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from statistics import fmean
 
-from swim.core.cells import MISSING_MARKS, clean_text, fold, parse_number, snake_case
+from swim.core.cells import clean_text, fold, is_filled, parse_number, snake_case
 from swim.core.errors import UserError, name_some
 from swim.core.tables import Table
 from swim.domains.essays.splits import SPLIT_WORDS
+from swim.domains.essays.table_corpus import is_essay
 
 ESSAY_WORDS = {"essay", "text", "response", "answer", "writing", "composition", "submission", "body"}
 ID_WORDS = {"id", "no", "nr", "num", "number", "code", "key", "uuid", "identifier"}
@@ -22,10 +24,6 @@ REMARK_WORDS = {"comment", "comments", "feedback", "note", "notes", "remarks"}
 EXPECTED_HEADERS = ESSAY_WORDS | {"essay text", "full text", "id", "student", "task", "prompt", "score"}
 NO_COLUMN = "none"
 PROSE_WORDS = 5
-
-
-def is_filled(cell: str) -> bool:
-    return cell[:5].lower() not in MISSING_MARKS
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +87,10 @@ def guess_roles(
 
     text = columns[fixed["text"]] if "text" in fixed else _guess_text(table, free())
     taken.add(text.position)
-    columns = [Column(c.position, c.name, [v for v, t in zip(c.cells, text.cells, strict=True) if t]) for c in columns]
+    has_essay = [is_essay(cell) for cell in text.cells]
+    if not any(has_essay):
+        raise UserError(f"{table.path}: the column {text.name!r} is empty. Name the essays' column with --text.")
+    columns = [Column(c.position, c.name, list(compress(c.cells, has_essay))) for c in columns]
     roles = {role: columns[position] for role, position in (fixed | {"text": text.position}).items()}
     for role, guess in {"split": _splits, "student": _students, "task": _tasks, "id": _ids}.items():
         if role not in chosen and (candidates := guess(free())):

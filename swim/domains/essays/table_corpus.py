@@ -6,7 +6,7 @@ from dataclasses import replace
 from math import ceil
 from statistics import fmean
 
-from swim.core.cells import clean_text, fold, parse_number
+from swim.core.cells import clean_text, fold, is_filled, parse_number
 from swim.core.errors import UserError, name_some
 from swim.core.records import SPLITS, Corpus, Example, LeftOut, Split
 from swim.core.rubric import Rubric, Scale, Scores, Task
@@ -15,11 +15,17 @@ from swim.domains.essays.rubric_file import ONLY_TASK, ROLES, RubricFile
 from swim.domains.essays.splits import SPLIT_WORDS, count_straddlers, draw_splits, text_key
 
 MAX_ESSAY_CHARACTERS = 50_000
+# What Excel leaves of an essay that it took for a formula.
+EXCEL_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#ERROR!")
+
+
+def is_essay(cell: str) -> bool:
+    return is_filled(cell) and cell not in EXCEL_ERRORS
 
 
 def task_key(cell: str) -> str:
-    """The same for `Recess` and `recess `, and for `2` and the `2.0` that a data frame makes of it."""
-    return fold(cell).removesuffix(".0")
+    """The same for `Recess` and `recess.`, and for `2` and the `2.0` that a data frame makes of it."""
+    return fold(cell).removesuffix(".0").removesuffix(".")
 
 
 def mean_on_scale(scores: Sequence[float], scale: Scale) -> float:
@@ -67,8 +73,10 @@ class TableCorpusReader:
         rows: dict[str, Row] = {}
         left_out, rater_scores = [], {}
         for count, row in enumerate(self.table.rows, 1):
-            if not (text := self._text(row)):
-                left_out.append(LeftOut(self.table.where(row), "no essay text"))
+            if not is_essay(text := self._text(row)):
+                left_out.append(
+                    LeftOut(self.table.where(row), f"no essay text, only {text}" if text else "no essay text")
+                )
                 continue
             task = self._task(row)
             scores, by_rater = self._scores(row, task)

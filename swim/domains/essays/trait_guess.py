@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from swim.core.cells import fold, parse_number, snake_case
+from swim.core.cells import fold, is_filled, parse_number, snake_case
 from swim.core.errors import UserError, name_some
 from swim.core.rubric import Scale
 from swim.core.tables import Table
-from swim.domains.essays.column_guess import ID_WORDS, Column, is_filled, is_person
+from swim.domains.essays.column_guess import ID_WORDS, Column, is_person
 from swim.domains.essays.rubric_file import MAX_LEVELS, TraitColumns
 
 NOT_TRAITS = {
@@ -180,10 +180,17 @@ def _task_scales(columns: Sequence[Column], tasks: Sequence[str], scale: Scale) 
         for task, cell in zip(tasks, column.cells, strict=True):
             if is_filled(cell):
                 cells[task].append(cell)
-    scales = dict.fromkeys(cells, scale)
-    if not scale.labels and not RANGE_IN_HEADER.search(columns[0].name):
-        for task, filled in cells.items():
-            numbers = [n for cell in set(filled) if (n := parse_number(cell)) is not None and n in scale]
-            if len(filled) >= ENOUGH_SCORES and len(set(numbers)) > 1 and max(numbers) <= 0.7 * scale.max:
-                scales[task] = Scale(min(numbers), max(numbers), scale.step)
-    return scales
+    if scale.labels or RANGE_IN_HEADER.search(columns[0].name):
+        return dict.fromkeys(cells, scale)
+    seen = {
+        task: {n for cell in set(filled) if (n := parse_number(cell)) is not None and n in scale}
+        for task, filled in cells.items()
+    }
+    apart = {
+        task
+        for task, numbers in seen.items()
+        if len(cells[task]) >= ENOUGH_SCORES and len(numbers) > 1 and max(numbers) <= 0.7 * scale.max
+    }
+    shared = {number for task in seen.keys() - apart for number in seen[task]}
+    ranges = {task: seen[task] if task in apart else shared for task in seen}
+    return {task: Scale(min(r), max(r), scale.step) if len(r) > 1 else scale for task, r in ranges.items()}

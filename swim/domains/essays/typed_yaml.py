@@ -15,6 +15,8 @@ from swim.core.errors import UserError
 from swim.core.table_formats import decode
 
 MAX_YAML_BYTES = 2_000_000
+# As in `question #2`. A comment that is meant as one has a space after its #.
+HASH_IN_TEXT = re.compile(r" #[^\s#]")
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Entry:
         if self.node.style is not None:
             return clean_text(self.node.value)
         end = self.node.end_mark
-        if re.match(r" +#[^\s#]", str(end.buffer)[end.pointer : end.pointer + 3]):
+        if HASH_IN_TEXT.match(end.buffer or "", end.pointer or 0):
             raise self.error(f"YAML would drop everything from the # in `{self.name}`. Put the text in quotes.")
         # Word processors curl the quotes that were typed around a value.
         return "" if self.is_empty else clean_text(re.sub(r"^“([^“”]*)”$|^\u2018(.*)\u2019$", r"\1\2", self.node.value))

@@ -1,0 +1,148 @@
+import json
+
+import pytest
+import yaml
+
+from swim.commands import init, init_recipes, inspect
+from swim.commands.init_recipes import Hardware
+from swim.commands.recipe import Recipe
+from swim.core.errors import UserError
+from swim.core.rubric import Scale
+from swim.core.table_writer import write_table
+from swim.domains.essays.table import TableDataModule
+
+N = range(60)
+BASE = {"Essay": [f"This is what I think about topic {n}." for n in N], "Ideas": [1 + n % 4 for n in N]}
+
+
+@pytest.fixture
+def run_init(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run_init(columns, *flags, hardware=None):
+        monkeypatch.setattr(init_recipes, "find_hardware", lambda: hardware or Hardware())
+        write_table("essays.xlsx", list(columns), zip(*columns.values(), strict=True))
+        init.main(["essays.xlsx", "--out", "study", *flags])
+        return TableDataModule(path="essays.xlsx", rubric="study/rubric.yaml").corpus
+
+    return run_init
+
+
+def test_a_teachers_sheet_is_inspected_unedited_even_after_a_move(run_init, tmp_path, capsys):
+    columns = {
+        "Essay ID": [f"{n:03}" for n in N],
+        "Student name": [f"Pupil {n // 2}" for n in N],
+        "Age": [11 + n % 3 for n in N],
+        "Grade": [6 + n % 2 for n in N],
+        "Prompt": [1 + n % 2 for n in N],
+        **BASE,
+        "Word Choice (1-6)": [2 + n % 5 / 2 for n in N],
+        "Word count": [8 + n % 2 for n in N],
+        "CEFR": [["B2", "A2"][n % 2] for n in N],
+    }
+    corpus = run_init(columns)
+    assert corpus.rubric.tasks["2"].traits == {
+        "ideas": Scale(1, 4),
+        "word_choice": Scale(1, 6, 0.5),
+        "cefr": Scale(1, 3, labels=("A2", "B1", "B2")),
+    }
+    printed = " ".join(capsys.readouterr().out.split())
+    for fact in (
+        "Age not used",
+        "Grade not used",
+        "Word count not used",
+        "Student name the student",
+        "Type the assign",
+    ):
+        assert fact in printed
+    assert "Pupil" not in printed + "".join(path.read_text() for path in (tmp_path / "study").iterdir())
+
+    (tmp_path / "moved").mkdir()
+    for name in ("study", "essays.xlsx"):
+        (tmp_path / name).rename(tmp_path / "moved" / name)
+    inspect.main(["--config", "moved/study/sft.yaml", "--dump", "dump.jsonl"])
+    records = [json.loads(line) for line in (tmp_path / "dump.jsonl").read_text().splitlines()]
+    assert (records[7]["id"], records[7]["scores"]) == ("007", {"ideas": 4, "word_choice": 3, "cefr": 1})
+    assert all(records[n]["split"] == records[n + 1]["split"] for n in N[::2])
+
+
+def test_raters_are_paired_but_numbered_traits_are_not(run_init):
+    scores = BASE["Ideas"]
+    names = ("Rater 1 voice", "Rater 2 voice", "style_1", "style_2", "trait1", "trait2")
+    corpus = run_init({"Essay": BASE["Essay"], **dict.fromkeys(names, scores)})
+    assert corpus.rubric.traits == ("voice", "style", "trait1", "trait2")
+    assert corpus.rater_scores["2"] == ({"voice": 2, "style": 2}, {"voice": 2, "style": 2})
+
+
+def test_tasks_get_their_own_wording_traits_and_ranges(run_init):
+    prompts = ['Write a letter: say why "recess" #1 matters to you.', "Tell the story of a time when you were brave."]
+    columns = {
+        "Prompt": [prompts[n % 2] for n in N],
+        "Essay": BASE["Essay"],
+        "Overall": [1 + n % 3 if n % 2 else 2 + n % 11 for n in N],
+        "Voice": [1 + n % 3 if n % 2 else None for n in N],
+    }
+    tasks = run_init(columns).rubric.tasks
+    assert [task.text for task in tasks.values()] == prompts
+    assert tasks["1"].traits == {"overall": Scale(2, 12)}
+    assert tasks["2"].traits == {"overall": Scale(1, 3), "voice": Scale(1, 3)}
+
+
+@pytest.mark.parametrize(
+    ("extra", "flag", "column"),
+    [
+        ({"Revised essay": BASE["Essay"]}, "--text", "Essay"),
+        ({"Task": [n % 2 for n in N], "Topic": ["abc"[n % 3] for n in N]}, "--task", "Topic"),
+    ],
+)
+def test_an_ambiguous_choice_asks_for_a_flag(run_init, tmp_path, extra, flag, column):
+    with pytest.raises(UserError, match=flag):
+        run_init(BASE | extra)
+    assert not (tmp_path / "study").exists()
+    assert len(run_init(BASE | extra, flag, column, "--traits", "ideas").examples) == 60
+
+
+def test_flags_name_traits_and_their_levels(run_init):
+    columns = BASE | {"Grade": [["met", "not yet", "beyond"][n % 3] for n in N]}
+    corpus = run_init(columns, "--traits", "grade", "--levels", "Not yet,Met,Beyond")
+    assert [example.scores for example in corpus.examples[:3]] == [{"grade": 2}, {"grade": 1}, {"grade": 3}]
+
+
+@pytest.mark.parametrize("stray", [44, 999, "absent"])
+def test_a_stray_score_is_reported_and_does_not_stretch_the_scale(run_init, stray):
+    with pytest.raises(UserError, match=f"row 2, column 'Ideas': '{stray}' .* 1 to 4"):
+        run_init(BASE | {"Ideas": [stray, *BASE["Ideas"][1:]]})
+
+
+def test_nothing_is_overwritten(run_init, tmp_path):
+    (tmp_path / "study").mkdir()
+    (tmp_path / "study" / "sft.yaml").write_text("mine")
+    with pytest.raises(UserError, match="overwrites nothing"):
+        run_init(BASE)
+    assert {path.name: path.read_text() for path in (tmp_path / "study").iterdir()} == {"sft.yaml": "mine"}
+
+
+@pytest.mark.parametrize(
+    ("hardware", "backbone"),
+    [
+        (Hardware(), {"name": "HuggingFaceTB/SmolLM2-135M-Instruct"}),
+        (Hardware(23.6, has_nf4=True), {"name": "Qwen/Qwen3-4B"}),
+        (Hardware(15.8, has_nf4=True), {"name": "Qwen/Qwen3-4B", "quantization": "nf4"}),
+        (Hardware(15.8), {"name": "Qwen/Qwen3-1.7B"}),
+    ],
+)
+def test_recipes_suit_the_hardware_and_parse(run_init, tmp_path, hardware, backbone):
+    run_init(BASE, hardware=hardware)
+    assert yaml.safe_load((tmp_path / "study" / "sft.yaml").read_text())["model"]["init_args"]["backbone"] == backbone
+    recipes = [Recipe("fit", ["--config", f"study/{name}.yaml"]) for name in ("verifier", "sft", "grpo")]
+    assert {recipe.config.data.init_args.path for recipe in recipes} == {str(tmp_path / "essays.xlsx")}
+
+
+def test_real_tables(real_data, tmp_path):
+    table = real_data / "feedback-ell" / "essays.csv"
+    init.main([str(table), "--out", str(tmp_path)])
+    corpus = TableDataModule(path=table, rubric=tmp_path / "rubric.yaml").corpus
+    assert corpus.rubric.traits == ("cohesion", "syntax", "vocabulary", "phraseology", "grammar", "conventions")
+    assert len(corpus.examples) == 782
+    with pytest.raises(UserError, match="has no scores"):
+        init.main([str(real_data / "asap" / "valid_set.xlsx"), "--out", str(tmp_path / "unscored")])
