@@ -21,5 +21,5 @@ data:
     max_eval: 400
     prompt: {levels: words, plan_length: true}
 trainer:
-  max_steps: 20
+  max_steps: 12
   limit_val_batches: 0

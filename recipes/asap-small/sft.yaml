@@ -17,5 +17,5 @@ data:
     # A model this small needs help to follow a profile.
     prompt: {levels: words, plan_length: true}
 trainer:
-  max_steps: 80
+  max_steps: 48
   limit_val_batches: 0

@@ -13,4 +13,4 @@ data:
     batch_size: 16
     tasks_per_batch: null
 trainer:
-  max_epochs: 2
+  max_epochs: 1

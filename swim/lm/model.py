@@ -98,6 +98,11 @@ class LanguageModel:
         """By name, and not by `requires_grad`, which PEFT changes whenever it switches adapters."""
         return {name: p for name, p in self.network.named_parameters() if "lora_" in name and f".{adapter}." in name}
 
+    def checkpoint_activations(self) -> None:
+        """Non-reentrant, so that gradient also reaches the keys and values that a layer leaves for later passes."""
+        enable = getattr(self.causal_lm, "activation_checkpointing_enable", None)  # renamed within transformers 5
+        (enable or self.causal_lm.gradient_checkpointing_enable)({"use_reentrant": False})
+
     def copy_adapter(self, name: str) -> None:
         """Add a frozen copy of the policy as it is now."""
         self.network.add_adapter(name, replace(self.network.peft_config[POLICY]))
@@ -105,7 +110,7 @@ class LanguageModel:
             self.adapter_parameters(name).values(), self.adapter_parameters().values(), strict=True
         ):
             copy.data = original.detach().clone()
-        self.network.set_adapter(POLICY)
+        self._activate(POLICY)
 
     def load_policy(self, folder: Path) -> None:
         set_peft_model_state_dict(self.network, load_peft_weights(str(folder), device=str(self.device)), POLICY)
@@ -113,11 +118,16 @@ class LanguageModel:
     @contextmanager
     def using(self, adapter: str) -> Iterator[None]:
         """Run with another adapter, frozen. No backward pass may be pending: checkpointed layers would rerun with it."""
-        self.network.set_adapter(adapter, inference_mode=True)
+        self._activate(adapter)
         try:
             yield
         finally:
-            self.network.set_adapter(POLICY)
+            self._activate(POLICY)
+
+    def _activate(self, adapter: str) -> None:
+        training = self.network.training
+        self.network.set_adapter(adapter, inference_mode=adapter != POLICY)
+        self.network.train(training)  # PEFT changes the adapters' modes as it switches
 
     def save_adapter(self, folder: Path) -> None:
         """Write the active adapter as plain PEFT files; PEFT puts any but the policy in a folder of its name."""

@@ -99,7 +99,7 @@ class Generator(SwimModule):
         self.lm = self.load_lm()
         self.network = self.lm.network
         if self.activation_checkpointing:
-            self.lm.causal_lm.gradient_checkpointing_enable({"use_reentrant": False})
+            self.lm.checkpoint_activations()
         self.writer = Writer(self.lm, self.data.prompter, self.data.rubric, self.sampler, self.max_new_tokens)
         counts = {example.id: len(self.lm.chat.completion(example.text)) for example in self.data.corpus.examples}
         self.writer.check_lengths(self.data.corpus.examples, counts)

@@ -46,6 +46,7 @@ class VLLMSampler(Sampler):
         self.engine: Any = None
         self.version = 0
 
+    @isolate_rng()  # an engine reseeds every global generator when it starts
     def sample(self, lm: LanguageModel, requests: Sequence[Request], temperature: float) -> list[Completion]:
         torch.cuda.empty_cache()
         if self.engine is None:
@@ -92,8 +93,7 @@ class VLLMSampler(Sampler):
         if torch.distributed.is_initialized():
             os.environ["RANK"] = str(torch.distributed.get_rank())  # Lightning's own launcher leaves it unset
             options["distributed_executor_backend"] = "external_launcher"
-        with isolate_rng():  # starting an engine reseeds every global generator
-            return LLM(**options | self.engine_options)
+        return LLM(**options | self.engine_options)
 
     def _send_adapter(self, lm: LanguageModel, folder: Path) -> Any:
         """vLLM caches weights by id and prefixes by name, so every version gets a new one of each."""
