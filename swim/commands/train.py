@@ -83,6 +83,7 @@ def evaluate(plan: Plan, verb: str) -> None:
     model.trained = trained.model if trained else None
     _claim(plan, results)
     trainer = _trainer(plan, results)
+    trainer.limit_val_batches = trainer.limit_val_batches or 1.0  # a recipe's 0 means "not while training"
     options = {"return_predictions": False} if verb == "predict" else {"verbose": False}
     getattr(trainer, verb)(model, datamodule=plan.data, ckpt_path=checkpoint, weights_only=True, **options)
     _finish(plan, results, trainer, model)

@@ -53,7 +53,8 @@ def token_losses(logprobs: Tensor, tokens: SampledTokens, clip: float, beta: flo
     ratio = (logprobs - old).exp()
     surrogate = torch.minimum(ratio * tokens.advantage, ratio.clamp(1 - clip, 1 + clip) * tokens.advantage)
     correction = (old - tokens.sampler).exp().clamp(max=max_correction)
-    return beta * kl_estimate(logprobs, tokens.reference) - correction * surrogate
+    # The KL is an expectation under the policy, so its gradient needs the ratio even where that equals 1.
+    return beta * ratio * kl_estimate(logprobs, tokens.reference) - correction * surrogate
 
 
 def token_diagnostics(logprobs: Tensor, tokens: SampledTokens, clip: float) -> dict[str, Tensor]:
