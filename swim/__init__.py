@@ -30,12 +30,14 @@ _HOMES = {
     "Sampler": "lm.samplers.base",
     "Scale": "core.rubric",
     "Scorer": "scorers.base",
+    "Simulator": "domains.essays.simulator",
     "TableDataModule": "domains.essays.table",
     "Task": "core.rubric",
     "UserError": "core.errors",
     "VLLMSampler": "lm.samplers.vllm",
     "Verifier": "modules.verifier",
     "load_scorer": "scorers.loading",
+    "score_table": "domains.essays.scoring",
 }
 __all__ = list(_HOMES)
 

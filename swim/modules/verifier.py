@@ -14,7 +14,7 @@ from swim.core.runs import Manifest, write_json
 from swim.modules.base import SwimModule
 from swim.scorers.base import NeuralScorer, Scorer
 from swim.scorers.length import LengthScorer
-from swim.scorers.validation import VALIDATION_FILE, stored_validation
+from swim.scorers.stored import VALIDATION_FILE, stored_validation
 
 
 class Verifier(SwimModule):

@@ -8,6 +8,8 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
+from swim.core.cells import clean_text
+from swim.core.errors import UserError, name_some
 from swim.core.records import Example
 from swim.core.rubric import Rubric, Scores
 
@@ -33,6 +35,17 @@ class Scorer(ABC):
     @abstractmethod
     def score(self, examples: Sequence[Example]) -> list[Scores]:
         """A value on the scale of every trait of each example's task, from its `task` and `text` alone."""
+
+    def score_texts(self, texts: Sequence[str], task: str | int | None = None) -> list[Scores]:
+        """Score plain strings that answer the task of this name, which is needed if there are several."""
+        if isinstance(texts, str):
+            raise UserError("score_texts takes a list of texts. Put a single one in brackets.")
+        tasks = list(self.rubric.tasks)
+        if (name := tasks[0] if task is None and len(tasks) == 1 else str(task)) not in tasks:
+            raise UserError(f"Give as `task` one of {name_some(tasks, 20)}, not {task!r}.")
+        examples = [Example(f"texts[{i}]", name, "test", clean_text(text), {}) for i, text in enumerate(texts)]
+        self.check(examples)
+        return self.score(examples)
 
     @abstractmethod
     def settings(self) -> dict[str, Any]:

@@ -8,22 +8,16 @@ import torch
 from swim.core.data import SwimDataModule
 from swim.core.errors import UserError
 from swim.core.hardware import default_device
-from swim.core.runs import MANIFEST, Manifest, find_model_dir, require_model_dir
+from swim.core.runs import MANIFEST, Manifest
 from swim.scorers.arts import ArTS
 from swim.scorers.base import Scorer
 from swim.scorers.length import LengthScorer
 from swim.scorers.linear import LinearScorer
+from swim.scorers.stored import scorer_dir
 
 KINDS: dict[str, type[Scorer]] = {scorer.kind: scorer for scorer in (ArTS, LengthScorer, LinearScorer)}
-VERIFIER_FOLDER = "verifier"
 
 _in_use: WeakValueDictionary[tuple[Path, int, torch.device], Scorer] = WeakValueDictionary()
-
-
-def scorer_dir(run: str | Path) -> Path:
-    """A verifier run's model, or the copy of it that a generator run carries."""
-    model_dir = require_model_dir(run)
-    return find_model_dir(model_dir / VERIFIER_FOLDER) or model_dir
 
 
 def load_scorer(
@@ -36,7 +30,7 @@ def load_scorer(
     if scorer_class is None:
         raise UserError(
             f"{run} holds a model of kind {manifest.kind!r}, not a built-in verifier. "
-            "Name a verifier run; for a scorer of your own, give its class as scorer_class."
+            "Name a verifier run; for a scorer of your own, give its class as scorer_class (--scorer-class)."
         )
     scorer = scorer_class(**manifest.settings)
     scorer.load(model_dir, manifest.rubric, torch.device(device or default_device()))

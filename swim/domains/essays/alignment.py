@@ -17,8 +17,8 @@ from swim.core.protocols import Evaluation, Evaluator, Reward
 from swim.core.records import Example, Output
 from swim.core.rubric import Rubric, Scores
 from swim.scorers.base import Scorer
-from swim.scorers.loading import VERIFIER_FOLDER, scorer_dir, verifier_for
-from swim.scorers.validation import refuse_weak_verifier
+from swim.scorers.loading import verifier_for
+from swim.scorers.stored import VERIFIER_FOLDER, refuse_weak_verifier, scorer_dir
 
 
 def trait_errors(predicted: Scores, target: Example, rubric: Rubric) -> dict[str, float]:

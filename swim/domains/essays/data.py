@@ -5,6 +5,7 @@ from typing import Any
 
 from swim.core.data import SwimDataModule
 from swim.core.runs import write_json
+from swim.domains.essays.copies import CopyCheck
 from swim.domains.essays.prompts import EssayPrompter
 
 DECODING_FILE = "decoding.json"
@@ -24,5 +25,8 @@ class EssayDataModule(SwimDataModule):
         self.prompter = prompt or EssayPrompter()
 
     def save(self, model_dir: Path) -> None:
+        if not self.prompter.profiles.tasks:  # only a generator fits the prompter, and only it needs these
+            return
         self.prompter.profiles.save(model_dir)
+        CopyCheck.of(self.examples("train"), self.rubric).save(model_dir)
         write_json(model_dir / DECODING_FILE, {"plan_length": self.prompter.plan_length})

@@ -1,11 +1,18 @@
-"""How a verifier did on its validation essays, kept in its `model/`."""
+"""Where a run keeps its verifier, and how that did on its validation essays."""
 
 from pathlib import Path
 
 from swim.core.errors import UserError
-from swim.core.runs import read_json
+from swim.core.runs import find_model_dir, read_json, require_model_dir
 
+VERIFIER_FOLDER = "verifier"
 VALIDATION_FILE = "validation.json"
+
+
+def scorer_dir(run: str | Path) -> Path:
+    """A verifier run's model, or the copy of it that a generator run carries."""
+    model_dir = require_model_dir(run)
+    return find_model_dir(model_dir / VERIFIER_FOLDER) or model_dir
 
 
 def stored_validation(model_dir: Path) -> dict[str, float]:

@@ -1,0 +1,125 @@
+"""Add a verifier's scores to the user's table."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from swim.core.cells import clean_text, loose_name
+from swim.core.errors import UserError
+from swim.core.output_file import check_output
+from swim.core.records import Example
+from swim.core.rubric import Rubric, Scale, Scores
+from swim.core.runs import Manifest, read_json
+from swim.core.table_writer import write_table
+from swim.core.tables import Table, read_table
+from swim.domains.essays.column_guess import EXPECTED_HEADERS, NO_COLUMN, guess_roles
+from swim.domains.essays.naming import find_task, only_task, row_tasks
+from swim.domains.essays.table_corpus import MAX_ESSAY_CHARACTERS, is_essay
+from swim.scorers.stored import scorer_dir
+
+if TYPE_CHECKING:
+    from swim.scorers.base import Scorer
+
+COLUMNS_FILE = "columns.json"
+
+
+@dataclass(frozen=True)
+class ScoredTable:
+    """`scores` has an entry for each row of `table`, which is empty if the row has no essay."""
+
+    table: Table
+    text_column: str
+    new_columns: list[str]
+    scores: list[Scores]
+
+
+def score_table(
+    run: str | Path,
+    table: str | Path,
+    out: str | Path | None = None,
+    *,
+    text: str | None = None,
+    task: str | int | None = None,
+    task_column: str | None = None,
+    sheet: str | None = None,
+    overwrite: bool = False,
+    device: str | None = None,
+    scorer_class: type[Scorer] | None = None,
+) -> ScoredTable:
+    """Score every essay of a table with the verifier of `run`. The arguments are the options of `swim score`."""
+    if out:
+        check_output(out, overwrite, table)
+    model_dir = scorer_dir(run)
+    rubric = Manifest.read(model_dir).rubric
+    trained_on = read_json(model_dir / COLUMNS_FILE) if (model_dir / COLUMNS_FILE).exists() else {}
+    named = [name for name in (text, task_column, *trained_on.values()) if name]
+    source = read_table(table, sheet, [*EXPECTED_HEADERS, *named])
+    if task_column:
+        source.require(task_column, "Correct --task-column.")
+    elif task is not None or trained_on.get("task", "") is None:
+        task_column = NO_COLUMN
+    columns = _find_columns(source, {"text": text, "task": task_column}, trained_on)
+    examples = _read_essays(source, columns, rubric, task)
+
+    from swim.scorers.loading import load_scorer  # only now, so that a mistake above does not wait for torch
+
+    scorer = load_scorer(run, device, scorer_class)
+    scorer.check(list(examples.values()))
+    by_row = dict(zip(examples, scorer.score(list(examples.values())), strict=True))
+    traits = [trait for trait in rubric.traits if any(trait in scores for scores in by_row.values())]
+    new_columns = _unused_names(source, [f"predicted_{trait}" for trait in traits])
+    scores = [by_row.get(row.number, {}) for row in source.rows]
+    if out:
+        scales = {number: rubric.tasks[example.task].traits for number, example in examples.items()}
+        rows = (
+            [*row.values, *score_cells(predicted, scales.get(row.number, {}), traits)]
+            for row, predicted in zip(source.rows, scores, strict=True)
+        )
+        write_table(out, [*source.columns, *new_columns], rows)
+    return ScoredTable(source, source.columns[columns["text"]].strip(), new_columns, scores)
+
+
+def score_cells(scores: Scores, scales: dict[str, Scale], traits: Sequence[str]) -> list[float | str | None]:
+    """A named level by its name, and nothing for a trait without a score."""
+    cells = {t: scale.show(scores[t]) if scale.labels else scores[t] for t, scale in scales.items() if t in scores}
+    return [cells.get(trait) for trait in traits]
+
+
+def _find_columns(table: Table, chosen: dict[str, str | None], trained_on: dict[str, str | None]) -> dict[str, int]:
+    """The column that the user names, else the one called as in training, else a guess."""
+    names = dict.fromkeys(("id", "student", "split"), NO_COLUMN)
+    for role, name in chosen.items():
+        usual = (known for known in (trained_on.get(role), role) if known and table.find(known) is not None)
+        if found := name or next(usual, None):
+            names[role] = found
+    return {role: column.position for role, column in guess_roles(table, names, [])[1].items()}
+
+
+def _read_essays(table: Table, columns: dict[str, int], rubric: Rubric, task: str | int | None) -> dict[int, Example]:
+    """By row number."""
+    texts = {row.number: clean_text(row.cells[columns["text"]]) for row in table.rows}
+    rows = [row for row in table.rows if is_essay(texts[row.number])]
+    for row in rows:
+        if len(texts[row.number]) > MAX_ESSAY_CHARACTERS:
+            raise UserError(
+                f"{table.where(row, columns['text'])}: the essay has {len(texts[row.number]):,} characters; "
+                f"the limit is {MAX_ESSAY_CHARACTERS:,}. Shorten it or remove the row."
+            )
+    if task is None and "task" in columns:
+        tasks = row_tasks(rubric, table, rows, columns["task"])
+    else:
+        tasks = [only_task(rubric) if task is None else find_task(rubric, task)] * len(rows)
+    return {
+        row.number: Example(f"row {row.number} of {table.path.name}", name, "test", texts[row.number], {})
+        for row, name in zip(rows, tasks, strict=True)
+    }
+
+
+def _unused_names(table: Table, names: list[str]) -> list[str]:
+    taken = set(map(loose_name, table.columns))
+    candidates = ([f"{name}_{number}" if number > 1 else name for name in names] for number in count(1))
+    return next(candidate for candidate in candidates if taken.isdisjoint(map(loose_name, candidate)))

@@ -1,0 +1,149 @@
+"""Write essays with a finished SFT or GRPO run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from swim.core.errors import UserError
+from swim.core.hardware import default_device, fastest_dtype
+from swim.core.hashing import derive_seed
+from swim.core.output_file import check_output
+from swim.core.records import Example
+from swim.core.rubric import Rubric
+from swim.core.runs import Manifest, read_json, require_model_dir
+from swim.domains.essays.alignment import par, score_outputs
+from swim.domains.essays.copies import CopyCheck
+from swim.domains.essays.data import DECODING_FILE
+from swim.domains.essays.drawing import Drawing
+from swim.domains.essays.naming import Profile
+from swim.domains.essays.prompts import EssayPrompter
+from swim.domains.essays.simulated import SimulatedEssay, write_essays
+from swim.domains.essays.targets import Planner, Target
+from swim.lm.model import LanguageModel
+from swim.lm.samplers.auto import AutoSampler
+from swim.lm.stored import stored_backbone
+from swim.lm.writer import Writer
+from swim.scorers.base import Scorer
+from swim.scorers.loading import load_scorer
+from swim.scorers.stored import scorer_dir
+
+ATTEMPTS = 8
+
+
+@dataclass
+class Simulator:
+    """A generator with the verifier, real profiles and copy check that its run carries."""
+
+    writer: Writer
+    planner: Planner
+    copies: CopyCheck
+    verifier: Scorer | None
+
+    @classmethod
+    def load(
+        cls,
+        run: str | Path,
+        device: torch.device | str | None = None,
+        prompter_class: type[EssayPrompter] | None = None,
+        scorer_class: type[Scorer] | None = None,
+    ) -> Simulator:
+        """A run that was trained with a prompter or scorer of your own is loaded only if you pass that class."""
+        planner, model_dir = Planner.load(run), require_model_dir(run)
+        manifest = Manifest.read(model_dir)
+        backbone = stored_backbone(manifest, run)
+        prompter = _stored_prompter(model_dir, manifest.settings["prompt"], prompter_class or EssayPrompter)
+        prompter.profiles = planner.book
+        copies = CopyCheck.load(model_dir)
+        device = torch.device(device or default_device())
+        verifier = load_scorer(run, device, scorer_class) if scorer_dir(run) != model_dir else None
+        lm = LanguageModel(backbone, device, fastest_dtype(device), model_dir)
+        lm.network.eval()
+        writer = Writer(lm, prompter, manifest.rubric, AutoSampler(), manifest.settings["max_new_tokens"])
+        return cls(writer, planner, copies, verifier)
+
+    @property
+    def rubric(self) -> Rubric:
+        return self.writer.rubric
+
+    def simulate(
+        self,
+        profile: Profile | None = None,
+        *,
+        profiles: str | Path | None = None,
+        task: str | int | None = None,
+        n: int = 1,
+        seed: int = 0,
+        task_text: str | None = None,
+        passage: str | None = None,
+        out: str | Path | None = None,
+        overwrite: bool = False,
+        **drawing: Any,
+    ) -> list[SimulatedEssay]:
+        """`n` essays for `profile` or for each row of the table `profiles`; given neither, a cohort of `n`.
+
+        The arguments are the options of `swim simulate`; further ones are those of `Drawing`.
+        """
+        if out:
+            check_output(out, overwrite, profiles)
+        targets = self.planner.plan(profile, profiles, task, n, seed, task_text, passage)
+        return [essay for batch in self.batches(targets, Drawing(**drawing), out) for essay in batch]
+
+    def batches(
+        self, targets: Sequence[Target], drawing: Drawing, out: str | Path | None = None
+    ) -> Iterator[list[SimulatedEssay]]:
+        """Each batch as it is done, by which time `out` is a whole table of the essays so far."""
+        if drawing.best_of > 1 and self.verifier is None:
+            raise UserError("--best-of needs a verifier, and this run was trained without swim.ProfileAlignment.")
+        essays: list[SimulatedEssay] = []
+        size = max(1, drawing.batch_size // drawing.best_of)
+        for start in range(0, len(targets), size):
+            essays += self._write(targets[start : start + size], drawing)
+            if out:
+                write_essays(out, essays, self.rubric)
+            yield essays[start:]
+
+    def _write(self, targets: Sequence[Target], drawing: Drawing) -> list[SimulatedEssay]:
+        essays = [SimulatedEssay(target, "", {}) for target in targets]
+        for attempt in range(ATTEMPTS if drawing.temperature else 1):
+            open_rows = [row for row, essay in enumerate(essays) if not essay.text]
+            for row, best in self._draw({row: targets[row] for row in open_rows}, drawing, attempt).items():
+                essays[row] = best
+            if all(essay.text for essay in essays):
+                break
+        return essays
+
+    def _draw(self, targets: dict[int, Target], drawing: Drawing, attempt: int) -> dict[int, SimulatedEssay]:
+        """The best usable draw for each target that has one."""
+        new_tasks = {target.task: target.new_task for target in targets.values() if target.new_task}
+        writer = replace(self.writer, rubric=replace(self.rubric, tasks=self.rubric.tasks | new_tasks))
+        requests = [Example(str(row), target.task, "test", "", target.scores) for row, target in targets.items()]
+        seeds = [derive_seed(target.seed, attempt) for target in targets.values()]
+        outputs = [rollout.output for rollout in writer.write(requests, seeds, drawing.best_of, drawing.temperature)]
+        copied = {output.text for output in outputs if self.copies.is_copy(output.text)}
+        usable = [output for output in outputs if output.text and (drawing.allow_copies or output.text not in copied)]
+        scores = score_outputs(self.verifier, usable) if self.verifier else [{} for _ in usable]
+        best: dict[int, tuple[tuple[float, bool], SimulatedEssay]] = {}
+        for output, predicted in zip(usable, scores, strict=True):
+            row = int(output.target.id)
+            merit = par(predicted, output.target, self.rubric) if drawing.best_of > 1 else 0, output.finished
+            if row not in best or merit > best[row][0]:
+                essay = SimulatedEssay(targets[row], output.text, predicted, output.finished, output.text in copied)
+                best[row] = merit, essay
+        return {row: essay for row, (_, essay) in best.items()}
+
+
+def _stored_prompter(model_dir: Path, layout: dict[str, Any], prompter_class: type[EssayPrompter]) -> EssayPrompter:
+    options = {name: value for name, value in layout.items() if name != "kind"}
+    if layout["kind"] == "essay" or prompter_class is not EssayPrompter:
+        prompter = prompter_class(**options, **read_json(model_dir / DECODING_FILE))
+        if prompter.layout() == layout:
+            return prompter
+        raise UserError(f"{model_dir} was not trained with the prompter {prompter_class.__name__}. Leave it out.")
+    raise UserError(
+        f"{model_dir} was trained with a prompter of your own. Name its class with --prompter-class (prompter_class)."
+    )
