@@ -34,6 +34,8 @@ class Verifier(SwimModule):
         self.best_qwk = -torch.inf
         self.best_weights: dict[str, Tensor] = {}
         self.validation: dict[str, float] = {}
+        if not isinstance(scorer, NeuralScorer):
+            self.placeholder = torch.nn.Parameter(torch.zeros(1))  # DDP refuses a module without parameters
 
     def setup(self, stage: str) -> None:
         super().setup(stage)
