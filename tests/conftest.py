@@ -100,7 +100,7 @@ def tiny_chain(tmp_path_factory, tiny_llama, tiny_t5):
         "--trainer.max_steps=4",
     ]
     sft = fit(*sft_args)
-    reward = {"class_path": "swim.PAR", "init_args": {"verifier": str(verifier)}}
+    reward = {"class_path": "swim.PAR", "init_args": {"verifier": str(verifier), "allow_weak_verifier": True}}
     grpo_args = ["--config=recipes/grpo.yaml", *generating, f"--stages.sft={sft}", "--trainer.max_steps=2"]
     grpo_args.append(f"--model.rewards={json.dumps([reward])}")
     return SimpleNamespace(

@@ -1,0 +1,1 @@
+"""Speed and memory, measured beside peers. See docs/performance.md."""

@@ -1,0 +1,121 @@
+"""swim's half of each row: its LightningModules, sampler and scorer with their defaults."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning.pytorch import Callback, Trainer
+
+from benchmarks.arithmetic import sft_flops
+from benchmarks.job import BETA, GROUP_SIZE, LR, Job, Stopwatch, cheap_reward
+from swim.commands.recipe import TRAINER_DEFAULTS
+from swim.core.data import Batches
+from swim.core.paths import Source
+from swim.core.protocols import Reward
+from swim.core.records import Corpus, Output
+from swim.domains.essays.data import EssayDataModule
+from swim.domains.essays.prompts import EssayPrompter
+from swim.lm.backbone import Backbone
+from swim.lm.model import LanguageModel
+from swim.lm.samplers.auto import AutoSampler
+from swim.lm.samplers.base import Sampler
+from swim.lm.writer import Writer
+from swim.modules.generator import Generator
+from swim.modules.grpo import GRPO
+from swim.modules.sft import SFT
+from swim.scorers.arts import ArTS
+
+
+class NeverStops(EssayPrompter):
+    """Plans more than the limit allows, so that every output has exactly `max_new_tokens`."""
+
+    def planned_length(self, *_: Any) -> int:
+        return 10**6
+
+
+class FixedBatches(EssayDataModule):
+    def __init__(self, job: Job) -> None:
+        super().__init__(NeverStops())
+        self.job = job
+
+    def read(self) -> Corpus:
+        return Corpus(self.job.rubric, [example for batch in self.job.batches for example in batch])
+
+    def examples(self, split: str) -> Any:
+        return self.corpus.examples
+
+    def train_dataloader(self) -> Batches:
+        return Batches(len(self.job.batches), self.job.batches.__iter__)
+
+
+class CheapReward(Reward):
+    def score(self, outputs: Sequence[Output]) -> list[float]:
+        return [cheap_reward(output.text) for output in outputs]
+
+
+class Timing(Callback):
+    def __init__(self, job: Job, watch: Stopwatch) -> None:
+        self.job = job
+        self.watch = watch
+
+    def on_train_start(self, *_: Any) -> None:
+        self.watch.mark()
+
+    def on_train_batch_start(self, trainer: Trainer, module: Any, batch: Any, batch_idx: int) -> None:
+        module.writer.max_new_tokens = self.job.tokens_in(batch_idx)
+
+    def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
+        self.watch.mark()
+        logged = trainer.callback_metrics
+        tokens = logged["train/tokens"] if self.job.kind == "sft" else logged["train/length"] * len(batch) * GROUP_SIZE
+        self.watch.tokens.append(round(float(tokens)))
+        if batch_idx:
+            for name in (name for name in logged if name.startswith("seconds/")):
+                self.watch.extra[name] = self.watch.extra.get(name, 0) + float(logged[name])
+
+
+def fit(job: Job, watch: Stopwatch, module: Generator) -> None:
+    options: dict[str, Any] = {
+        **TRAINER_DEFAULTS,
+        "accelerator": job.device,
+        "devices": 1,
+        "precision": "bf16-mixed" if job.bf16 else "32-true",
+        "limit_val_batches": 0,
+        "logger": False,
+        "enable_checkpointing": False,
+        "enable_progress_bar": False,
+    }
+    Trainer(callbacks=[Timing(job, watch)], **options).fit(module, datamodule=FixedBatches(job))
+
+
+def sft(job: Job, watch: Stopwatch) -> None:
+    module = SFT(Backbone(Source(job.model)), lr=LR, activation_checkpointing=job.checkpointing)
+    fit(job, watch, module)
+    batches = ([module.writer.sequence(example) for example in batch] for batch in job.batches[1:])
+    watch.extra["useful_flops"] = sum(sft_flops(module.lm, sequences) for sequences in batches)
+
+
+def grpo(job: Job, watch: Stopwatch) -> None:
+    options = {"lr": LR, "activation_checkpointing": job.checkpointing}
+    fit(job, watch, GRPO(Source(job.adapter), [CheapReward()], GROUP_SIZE, beta=BETA, **options))
+
+
+def generate(job: Job, watch: Stopwatch, sampler: Sampler | None = None) -> None:
+    lm = LanguageModel(Backbone(Source(job.model)), torch.device(job.device), job.dtype, job.adapter)
+    writer = Writer(lm, NeverStops(), job.rubric, sampler or AutoSampler(), job.new_tokens)
+    watch.mark()
+    for number, batch in enumerate(job.batches):
+        writer.max_new_tokens = job.tokens_in(number)
+        rollouts = writer.write(batch, range(len(batch)))
+        watch.mark()
+        watch.tokens.append(sum(len(rollout.sequence.completion) for rollout in rollouts))
+
+
+def score(job: Job, watch: Stopwatch) -> None:
+    scorer = ArTS()
+    scorer.load(Path(job.verifier), job.rubric, torch.device(job.device))
+    watch.mark()
+    for batch in job.batches:
+        watch.tokens.append(len(scorer.score(batch)))
+        watch.mark()

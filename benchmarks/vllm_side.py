@@ -1,0 +1,18 @@
+"""The `generate` row with real vLLM as the sampler."""
+
+from benchmarks import swim_side
+from benchmarks.job import Job, Stopwatch
+from swim.lm.samplers.vllm import VLLMSampler
+
+CPU_ENGINE = {
+    "enforce_eager": True,
+    "kv_cache_memory_bytes": 2 << 30,
+    "gpu_memory_utilization": 0.2,
+    "max_model_len": 4096,
+    "block_size": 32,
+    "enable_chunked_prefill": False,
+}
+
+
+def generate(job: Job, watch: Stopwatch) -> None:
+    swim_side.generate(job, watch, VLLMSampler(sleep=False, engine=CPU_ENGINE if job.device == "cpu" else {}))

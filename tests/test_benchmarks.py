@@ -1,0 +1,35 @@
+from torch.utils.flop_counter import FlopCounterMode
+
+from benchmarks import vs_trl
+from benchmarks.arithmetic import sft_flops
+from benchmarks.models import QWEN3_4B, write_random_qwen3
+from swim.core.runs import read_json
+from swim.lm.logprobs import backpropagate
+from swim.lm.sequences import TokenSequence
+from tests.asap_sample import write_asap_sample
+from tests.lm.oracle import adapted
+from tests.tiny_models import practice_texts
+
+
+def test_both_sides_do_the_same_work(tmp_path, tiny_t5):
+    """On a small model of the kind that the GPU comparison uses. Nothing is asserted about time."""
+    shape = QWEN3_4B | {
+        "vocab_size": 900,
+        "hidden_size": 32,
+        "intermediate_size": 32,
+        "num_hidden_layers": 1,
+        "head_dim": 8,
+    }
+    write_random_qwen3(tmp_path / "model", practice_texts(), shape, "cpu")
+    arguments = [f"--data={write_asap_sample(tmp_path / 'asap')}", f"--json={tmp_path / 'rows.json'}", "--rounds=1"]
+    arguments += [f"--model={tmp_path / 'model'}", f"--verifier={tiny_t5}", "--new-tokens=6"]
+    vs_trl.main([*arguments, "--only=grpo-long", "--only=sft-mix", "--only=generate", "--only=score"])
+    tokens = {row["name"]: row["rounds"][0]["peer"]["tokens"] for row in read_json(tmp_path / "rows.json")}
+    assert (tokens["grpo-long"], tokens["generate"], tokens["score"]) == (16 * 6, 48 * 6, 48)
+
+
+def test_the_flop_count_is_near_what_torch_counts(tiny_llama):
+    lm, sequences = adapted(tiny_llama), [TokenSequence((5, 6, 7), tuple(range(10 + i, 20))) for i in range(3)]
+    with FlopCounterMode(display=False) as counter:
+        backpropagate(lm, sequences, lambda logprobs, _: logprobs.sum(), 100)
+    assert 0.9 < sft_flops(lm, sequences) / counter.get_total_flops() < 1.1
