@@ -8,13 +8,13 @@ from typing import Any
 from lightning.pytorch import Trainer, seed_everything
 
 from swim.commands.recipe import TRAINER_DEFAULTS
+from swim.commands.trainer import fastest_precision
 from swim.core.batches import stratified_subset
-from swim.core.hardware import default_device, fastest_dtype, keep_freed_memory
+from swim.core.hardware import default_device, keep_freed_memory
 from swim.core.records import Example, Split
 from swim.core.runs import write_json
 from swim.domains.essays.asap import AsapDataModule
 from swim.domains.essays.prompts import EssayPrompter
-from swim.modules.base import DTYPES
 from swim.modules.sft import SFT
 
 ARMS: dict[str, tuple[Any, int | None]] = {"shipped": ("task_first", 2), "paper": ("profile_first", None)}
@@ -44,7 +44,7 @@ def train(options: argparse.Namespace, arm: str, seed: int) -> dict[str, Any]:
         prompt=EssayPrompter(order),
     )
     module = SFT(lr=options.lr)
-    precision = next(name for name, dtype in DTYPES.items() if dtype == fastest_dtype(default_device()))
+    precision = fastest_precision(default_device())
     quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
     settings: dict[str, Any] = {**TRAINER_DEFAULTS, **quiet, "devices": 1, "precision": precision}
     start = perf_counter()

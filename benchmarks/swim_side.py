@@ -115,6 +115,7 @@ def generate(job: Job, watch: Stopwatch, sampler: Sampler | None = None) -> None
 def score(job: Job, watch: Stopwatch) -> None:
     scorer = ArTS()
     scorer.load(Path(job.verifier), job.rubric, torch.device(job.device))
+    scorer.freeze()
     watch.mark()
     for batch in job.batches:
         watch.tokens.append(len(scorer.score(batch)))

@@ -8,14 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from jsonargparse import Namespace
 
 from swim.commands.identity import GENERATION, INCIDENTAL, Identity, flatten
 from swim.commands.recipe import Recipe
 from swim.core.data import SwimDataModule
 from swim.core.errors import UserError, name_some
 from swim.core.hashing import digest
-from swim.core.paths import Location
 from swim.core.runs import MANIFEST, Run, find_model_dir, read_json
 
 RUNS = Path("runs")
@@ -41,6 +39,10 @@ class Plan:
     identity: Identity
     run: Run
     stages: dict[str, Plan]
+
+    def resolved(self) -> dict[str, Any]:
+        """The configuration with every stage a run. Given as `--config`, it stands for the same run."""
+        return self.recipe.settings() | {"run_dir": str(self.run.path), "stage_args": [], "ckpt_path": None}
 
 
 def make_plan(verb: str, args: list[str], callers: tuple[str, ...] = (), known: dict[str, Plan] | None = None) -> Plan:
@@ -117,11 +119,15 @@ def _inheritance(caller: Recipe) -> str:
     return json.dumps(inherited)
 
 
+def _is_place(value: object) -> bool:
+    return isinstance(value, str) and Path(value).is_absolute()
+
+
 def _identify(recipe: Recipe, data: SwimDataModule, known: dict[str, Plan]) -> Identity:
     """The settings, with the data and earlier runs named by what they hold and not by where they lie."""
 
     def by_content(value: Any) -> Any:
-        if isinstance(value, str) and Path(value).is_absolute():
+        if _is_place(value):
             if value in known:
                 return known[value].identity.hash
             if identity := stored_identity(Run(Path(value))):
@@ -130,8 +136,8 @@ def _identify(recipe: Recipe, data: SwimDataModule, known: dict[str, Plan]) -> I
                 return digest(read_json(model_dir / MANIFEST))
         return value
 
-    data_options: Namespace = recipe.config.data.get("init_args", Namespace())
-    places = tuple(f"data.{key}" for key, value in data_options.items() if isinstance(value, Location))
+    settings = flatten(recipe.settings())
+    places = tuple(key for key, value in settings.items() if key.startswith("data.") and _is_place(value))
     unused = () if recipe.generates else GENERATION
-    kept = Identity(flatten(recipe.settings())).without(INCIDENTAL + places + unused)
+    kept = Identity(settings).without(INCIDENTAL + places + unused)
     return Identity({key: by_content(value) for key, value in kept.settings.items()} | {"data": data.fingerprint})

@@ -52,6 +52,9 @@ class Reward(ABC):
     def __init__(self, weight: float = 1.0) -> None:
         self.weight = weight
 
+    def check(self) -> None:  # noqa: B027
+        """Raise a `UserError` if it is already plain that this reward would mislead. Stages may be unfinished."""
+
     def setup(self, data: SwimDataModule, device: torch.device) -> None:  # noqa: B027
         """Load what scoring needs, and refuse data that it cannot judge."""
 

@@ -117,7 +117,7 @@ class LanguageModel:
 
     @contextmanager
     def using(self, adapter: str) -> Iterator[None]:
-        """Run with another adapter, frozen. No backward pass may be pending: checkpointed layers would rerun with it."""
+        """Run with another adapter, frozen. No backward pass may be pending: checkpointed layers would use it."""
         self._activate(adapter)
         try:
             yield

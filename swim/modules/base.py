@@ -67,6 +67,9 @@ class SwimModule(LightningModule):
         """Write the trained model and its manifest."""
         raise NotImplementedError
 
+    def check_stages(self) -> None:
+        """Called as each earlier stage finishes, to stop a chain that is not worth continuing."""
+
     def showcase(self) -> str:
         """What to show of the last evaluation, beyond its metrics."""
         return ""
@@ -102,10 +105,6 @@ class SwimModule(LightningModule):
             raise UserError(
                 f"--trainer.precision {self.trainer.precision} is not supported: 16-bit floats overflow in T5, and "
                 "true bf16 rounds small updates away. Use bf16-mixed or 32-true."
-            )
-        if self.trainer.accumulate_grad_batches != 1 or self.trainer.gradient_clip_val:
-            raise UserError(
-                "Use --data.batch_size and --model.max_grad_norm, not the trainer's accumulation and clipping."
             )
         if stage == "fit" and self.trainer.max_epochs == self.trainer.max_steps == -1:
             raise UserError("The learning rate schedule needs an end: set --trainer.max_epochs or --trainer.max_steps.")

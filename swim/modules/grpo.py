@@ -76,6 +76,10 @@ class GRPO(Generator):
         self.temperature = temperature
         self.start_outputs: list[Output] = []
 
+    def check_stages(self) -> None:
+        for reward in self.rewards:
+            reward.check()
+
     def load_lm(self) -> LanguageModel:
         if self.trainer.state.fn != "predict":
             for reward in self.rewards:

@@ -2,11 +2,16 @@
 
 from typing import Any
 
+import torch
+
 from swim.core.records import Example
 from swim.lm.backbone import Backbone
 from swim.lm.logprobs import backpropagate, token_logprobs
 from swim.lm.model import LanguageModel
+from swim.modules.base import require
 from swim.modules.generator import Generator
+
+OPENING_TOKENS = 4
 
 
 class SFT(Generator):
@@ -14,11 +19,15 @@ class SFT(Generator):
 
     Args:
         backbone: The model to adapt.
+        opening_weight: How much more each of a text's first tokens counts. Later ones can be told from the style of
+            the text so far, so it is mostly these that teach a small model to read the profile.
     """
 
-    def __init__(self, backbone: Backbone | None = None, **kwargs: Any) -> None:
+    def __init__(self, backbone: Backbone | None = None, opening_weight: float = 1.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        require(opening_weight > 0, "opening_weight", "above 0")
         self.backbone = backbone or Backbone()
+        self.opening_weight = opening_weight
         self.held_out_loss = 0.0
         self.held_out_tokens = 0.0
 
@@ -30,9 +39,12 @@ class SFT(Generator):
     def training_step(self, batch: list[Example], batch_idx: int) -> None:
         with self.timed("update"):
             sequences = [self.writer.sequence(example) for example in self.shard(batch)]
-            tokens = self.total(sum(len(sequence.completion) for sequence in sequences))
-            logprobs = backpropagate(self.lm, sequences, lambda logprobs, _: -logprobs.sum() / tokens, self.budget)
+            opening = [i < OPENING_TOKENS for sequence in sequences for i in range(len(sequence.completion))]
+            weights = torch.where(self.lm.tensor(opening, torch.bool), self.opening_weight, 1.0)
+            weights /= self.total(weights.sum())
+            logprobs = backpropagate(self.lm, sequences, lambda some, places: -some @ weights[places], self.budget)
             self.update()
+        tokens = self.total(len(logprobs))
         self.record({"train/loss": -self.total(logprobs.sum()) / tokens, "train/tokens": tokens})
 
     def validation_step(self, batch: list[Example], batch_idx: int) -> None:

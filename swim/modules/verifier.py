@@ -33,6 +33,7 @@ class Verifier(SwimModule):
         self.scored: list[tuple[Example, Scores]] = []
         self.best_qwk = -torch.inf
         self.best_weights: dict[str, Tensor] = {}
+        self.validated_step: int | None = None
         self.validation: dict[str, float] = {}
         if not isinstance(scorer, NeuralScorer):
             self.placeholder = torch.nn.Parameter(torch.zeros(1))  # DDP refuses a module without parameters
@@ -78,6 +79,7 @@ class Verifier(SwimModule):
 
     def on_validation_epoch_end(self) -> None:
         self._report("val")
+        self.validated_step = self.global_step
         if self.trainer.state.fn == "fit" and self.metrics.get("val/qwk", -torch.inf) > self.best_qwk:
             self.best_qwk = self.metrics["val/qwk"]
             self.best_weights = {name: weight.to("cpu", copy=True) for name, weight in self.state_dict().items()}
@@ -117,7 +119,12 @@ class Verifier(SwimModule):
         if self.network is not None:
             self.network.eval().to(self.root_device)
         examples = self.data.examples("val")
-        qwk = agreement(self.data.rubric, self.gather(self.scorer.score(self.shard(examples))), examples).get("qwk")
+        if self.validated_step == self.global_step and len(self.predictions) == len(examples):
+            qwk = self.metrics.get("val/qwk")
+        else:
+            with self.trainer.precision_plugin.forward_context():
+                predicted = self.gather(self.scorer.score(self.shard(examples)))
+            qwk = agreement(self.data.rubric, predicted, examples).get("qwk")
         if self.best_weights and (qwk is None or qwk < self.best_qwk):
             self.load_state_dict(self.best_weights, strict=False)
             qwk = self.best_qwk

@@ -1,6 +1,7 @@
 """ArTS (Do, Kim and Lee, 2024): a T5 model that writes an essay's trait scores one after another."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Literal
 
@@ -67,10 +68,12 @@ class ArTS(NeuralScorer):
 
     def load(self, model_dir: Path, rubric: Rubric, device: torch.device) -> None:
         self._open(str(model_dir), rubric, device, use_safetensors=True)
+
+    def freeze(self) -> None:
         self.network.eval().requires_grad_(False)
         for module in self.network.modules():
             if isinstance(module, nn.Linear) and module is not self.network.lm_head:
-                module.to(fastest_dtype(device))  # once, where autocast would in every call
+                module.to(fastest_dtype(self.network.device))  # once, where autocast would in every call
 
     def _open(self, source: str, rubric: Rubric, device: torch.device, **options: Any) -> None:
         self.rubric = rubric
@@ -94,7 +97,7 @@ class ArTS(NeuralScorer):
         if too_long := [name for name, length in lengths.items() if length > self.max_length]:
             raise UserError(
                 f"The verifier reads {self.max_length} tokens, and these essays are longer: {name_some(too_long)}. "
-                f"Train it with --model.scorer.max_length {max(lengths.values())}, or remove them."
+                f"Shorten or remove them, or train the verifier with --model.scorer.max_length {max(lengths.values())}."
             )
 
     def _inputs(self, examples: Sequence[Example]) -> list[list[int]]:
@@ -107,10 +110,14 @@ class ArTS(NeuralScorer):
 
     def _encode(self, inputs: list[list[int]]) -> list[Tensor]:
         """The encoder's output for each input, from passes over inputs of like length."""
-        states = {}
+        # Looked up together: every lookup's gradient is a tensor the size of the vocabulary.
+        tokens = torch.tensor([token for ids in inputs for token in ids], device=self.network.device)
+        embedded = self.network.shared(tokens).split([len(ids) for ids in inputs])
+        states: dict[int, Tensor] = {}
         for rows in _like_lengths(inputs, ENCODER_TOKENS.get(self.network.device.type, ENCODER_TOKENS["cpu"])):
             mask = self._pad([[1] * len(inputs[row]) for row in rows])
-            hidden = self.network.encoder(self._pad([inputs[row] for row in rows]), mask).last_hidden_state
+            padded = pad_sequence([embedded[row] for row in rows], batch_first=True)
+            hidden = self.network.encoder(inputs_embeds=padded, attention_mask=mask).last_hidden_state
             states |= {row: state[: len(inputs[row])] for row, state in zip(rows, hidden.unbind(), strict=True)}
         return [states[row] for row in range(len(inputs))]
 
@@ -135,7 +142,7 @@ class ArTS(NeuralScorer):
     def score(self, examples: Sequence[Example]) -> list[Scores]:
         dtype = self.network.encoder.block[0].layer[0].SelfAttention.q.weight.dtype
         scores: dict[int, Scores] = {}
-        with torch.autocast(self.network.device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
+        with torch.autocast(self.network.device.type, dtype) if dtype == torch.bfloat16 else nullcontext():
             for task, pool in by_task(examples).items():
                 inputs = self._inputs(pool)
                 for rows in _like_lengths(inputs, DECODER_TOKENS):

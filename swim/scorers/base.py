@@ -56,7 +56,10 @@ class Scorer(ABC):
 
     @abstractmethod
     def load(self, model_dir: Path, rubric: Rubric, device: torch.device) -> None:
-        """Become the scorer that `save` wrote, ready to score."""
+        """Become the scorer that `save` wrote."""
+
+    def freeze(self) -> None:  # noqa: B027
+        """From now on it only scores, and may take whatever form does that fastest."""
 
 
 class NeuralScorer(Scorer):

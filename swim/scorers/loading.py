@@ -34,6 +34,7 @@ def load_scorer(
         )
     scorer = scorer_class(**manifest.settings)
     scorer.load(model_dir, manifest.rubric, torch.device(device or default_device()))
+    scorer.freeze()
     return scorer
 
 

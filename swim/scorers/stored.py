@@ -28,6 +28,6 @@ def refuse_weak_verifier(model_dir: Path) -> None:
         raise UserError(
             f"Stopped before GRPO: on the validation essays the verifier in {model_dir} agrees with the raters at QWK "
             f"{qwk:.3f}, and word count alone at {length_qwk:.3f}, so its reward would mislead. Train it on more "
-            "essays or with another scorer (swim.LinearScorer needs the fewest), or simulate with the SFT run. "
+            "essays or with another scorer (swim.LinearScorer needs the fewest), or simulate with SFT alone. "
             "To go on anyway, set `allow_weak_verifier: true` in the init_args of swim.PAR."
         )

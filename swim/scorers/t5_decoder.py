@@ -18,7 +18,8 @@ class T5Decoder:
         self.network = network
         self.stack = network.decoder
         self.heads = network.config.num_heads
-        dtype = self.stack.block[0].layer[0].SelfAttention.q.weight.dtype
+        device = network.device.type
+        dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
         self.states = pad_sequence(states, batch_first=True).to(dtype)
         zeros = [self.states.new_zeros(len(state)) for state in states]
         self.padding = pad_sequence(zeros, batch_first=True, padding_value=-torch.inf)[:, None]

@@ -185,7 +185,7 @@ def test_an_adapter_trained_on_the_test_essays_is_refused(swim, tiny_chain):
         (["--stages.sft=runs/absent/folder"], "runs/absent/folder"),
         (["--stage_args+=sfft:model.lr=1"], "names sfft"),
         (["--stage_args+=sft"], "STAGE:OPTION=VALUE"),
-        (["--trainer.precision=16-mixed"], "bf16-mixed or 32-true"),
+        (["--trainer.precision=bf16-true"], "bf16-mixed or 32-true"),
         (["--trainer.accumulate_grad_batches=2"], "--data.batch_size"),
         (["--trainer.devices=0"], "devices"),
     ],

@@ -16,6 +16,7 @@ from swim.core.paths import Source
 from swim.core.protocols import Evaluation, Evaluator, Reward
 from swim.core.records import Example, Output
 from swim.core.rubric import Rubric, Scores
+from swim.core.runs import find_model_dir
 from swim.scorers.base import Scorer
 from swim.scorers.loading import verifier_for
 from swim.scorers.stored import VERIFIER_FOLDER, refuse_weak_verifier, scorer_dir
@@ -62,7 +63,10 @@ class PAR(Reward):
     def setup(self, data: SwimDataModule, device: torch.device) -> None:
         self.rubric = data.rubric
         self.verifier = verifier_for(self.source, data, device, self.scorer_class)
-        if not self.allow_weak_verifier:
+        self.check()
+
+    def check(self) -> None:
+        if not self.allow_weak_verifier and find_model_dir(self.source):
             refuse_weak_verifier(scorer_dir(self.source))
 
     def score(self, outputs: Sequence[Output]) -> list[float]:

@@ -8,8 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from swim.core.cells import clean_text, loose_name
-from swim.core.errors import UserError
+from swim.core.cells import loose_name
 from swim.core.output_file import check_output
 from swim.core.records import Example
 from swim.core.rubric import Rubric, Scale, Scores
@@ -18,13 +17,11 @@ from swim.core.table_writer import write_table
 from swim.core.tables import Table, read_table
 from swim.domains.essays.column_guess import EXPECTED_HEADERS, NO_COLUMN, guess_roles
 from swim.domains.essays.naming import find_task, only_task, row_tasks
-from swim.domains.essays.table_corpus import MAX_ESSAY_CHARACTERS, is_essay
+from swim.domains.essays.table_corpus import COLUMNS_FILE, essay_text, is_essay
 from swim.scorers.stored import scorer_dir
 
 if TYPE_CHECKING:
     from swim.scorers.base import Scorer
-
-COLUMNS_FILE = "columns.json"
 
 
 @dataclass(frozen=True)
@@ -101,14 +98,8 @@ def _find_columns(table: Table, chosen: dict[str, str | None], trained_on: dict[
 
 def _read_essays(table: Table, columns: dict[str, int], rubric: Rubric, task: str | int | None) -> dict[int, Example]:
     """By row number."""
-    texts = {row.number: clean_text(row.cells[columns["text"]]) for row in table.rows}
+    texts = {row.number: essay_text(table, row, columns["text"]) for row in table.rows}
     rows = [row for row in table.rows if is_essay(texts[row.number])]
-    for row in rows:
-        if len(texts[row.number]) > MAX_ESSAY_CHARACTERS:
-            raise UserError(
-                f"{table.where(row, columns['text'])}: the essay has {len(texts[row.number]):,} characters; "
-                f"the limit is {MAX_ESSAY_CHARACTERS:,}. Shorten it or remove the row."
-            )
     if task is None and "task" in columns:
         tasks = row_tasks(rubric, table, rows, columns["task"])
     else:

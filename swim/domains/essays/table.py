@@ -13,9 +13,8 @@ from swim.core.tables import read_table, require_table_file
 from swim.domains.essays.data import EssayDataModule
 from swim.domains.essays.rubric_file import RUBRIC_FILE, read_rubric_file
 from swim.domains.essays.splits import DEFAULT_SHARES
-from swim.domains.essays.table_corpus import TableCorpusReader
+from swim.domains.essays.table_corpus import COLUMNS_FILE, TableCorpusReader
 
-COLUMNS_FILE = "columns.json"
 PRACTICE_TABLE = Path(__file__).parent / "practice" / "essays.csv"
 PRACTICE_SHARES = (60, 20, 20)
 

@@ -15,8 +15,19 @@ from swim.domains.essays.rubric_file import ONLY_TASK, ROLES, RubricFile
 from swim.domains.essays.splits import SPLIT_WORDS, count_straddlers, draw_splits, text_key
 
 MAX_ESSAY_CHARACTERS = 50_000
+COLUMNS_FILE = "columns.json"
 # What Excel leaves of an essay that it took for a formula.
 EXCEL_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#ERROR!")
+
+
+def essay_text(table: Table, row: Row, column: int) -> str:
+    text = clean_text(row.cells[column])
+    if len(text) > MAX_ESSAY_CHARACTERS:
+        raise UserError(
+            f"{table.where(row, column)}: the essay has {len(text):,} characters; "
+            f"the limit is {MAX_ESSAY_CHARACTERS:,}. Shorten it or remove the row."
+        )
+    return text
 
 
 def is_essay(cell: str) -> bool:
@@ -73,7 +84,7 @@ class TableCorpusReader:
         rows: dict[str, Row] = {}
         left_out, rater_scores = [], {}
         for count, row in enumerate(self.table.rows, 1):
-            if not is_essay(text := self._text(row)):
+            if not is_essay(text := essay_text(self.table, row, self.columns["text"])):
                 left_out.append(
                     LeftOut(self.table.where(row), f"no essay text, only {text}" if text else "no essay text")
                 )
@@ -105,15 +116,6 @@ class TableCorpusReader:
 
     def _cell(self, row: Row, role: str) -> str:
         return clean_text(row.cells[self.columns[role]]) if role in self.columns else ""
-
-    def _text(self, row: Row) -> str:
-        text = self._cell(row, "text")
-        if len(text) > MAX_ESSAY_CHARACTERS:
-            raise UserError(
-                f"{self.table.where(row, self.columns['text'])}: the essay has {len(text):,} characters; "
-                f"the limit is {MAX_ESSAY_CHARACTERS:,}. Shorten it or remove the row."
-            )
-        return text
 
     def _task(self, row: Row) -> str:
         cell = self._cell(row, "task")

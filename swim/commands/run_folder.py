@@ -1,0 +1,40 @@
+"""Take a run directory for one process, without ever overwriting another run."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import yaml
+from filelock import FileLock, Timeout
+from lightning.pytorch.utilities import rank_zero_only
+
+from swim.commands.plan import Plan, stored_identity
+from swim.core.errors import UserError, name_some
+from swim.core.runs import Run, write_json, write_text
+
+
+def refuse_overwriting(plan: Plan, run: Run) -> None:
+    """A folder in which a command failed before it saved anything may be used again, so that a mistake can be fixed."""
+    has_results = any(path.exists() for path in (run.model, run.metrics, run.predictions, run.checkpoint))
+    identity = stored_identity(run)
+    if identity is None and (has_results or run.config.exists()):
+        raise UserError(f"{run.path} holds files that a run would overwrite. Choose another --run_dir.")
+    if identity and has_results and (differences := identity.differences(plan.identity)):
+        raise UserError(f"{run.path} holds a run that differs in {name_some(differences)}. Choose another --run_dir.")
+
+
+@contextmanager
+def claimed(plan: Plan, run: Run) -> Iterator[None]:
+    if rank_zero_only.rank > 0:  # type: ignore[attr-defined]
+        yield
+        return
+    run.path.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(run.path / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise UserError(f"Another process is writing to {run.path}. Wait, or choose another --run_dir.") from None
+    with lock:
+        refuse_overwriting(plan, run)
+        if stored_identity(run) != plan.identity:
+            write_json(run.identity, plan.identity.settings)
+        write_text(run.config, yaml.safe_dump(plan.resolved(), sort_keys=False, allow_unicode=True))
+        yield

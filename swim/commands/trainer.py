@@ -1,0 +1,40 @@
+"""The Trainer of a run: the recipe's options, and swim's choices for those it leaves open."""
+
+import torch
+from lightning.pytorch import Trainer
+from lightning.pytorch.callbacks import ProgressBar
+
+from swim.commands.callbacks import RunProgress, TimedCheckpoint
+from swim.commands.plan import Plan
+from swim.commands.tracking import Wandb
+from swim.core.errors import UserError
+from swim.core.hardware import default_device, fastest_dtype
+from swim.core.runs import Run
+
+
+def fastest_precision(device: torch.device) -> str:
+    return "bf16-mixed" if fastest_dtype(device) == torch.bfloat16 else "32-true"
+
+
+def build_trainer(plan: Plan, run: Run) -> Trainer:
+    config = plan.recipe.config
+    options = dict(vars(plan.recipe.instantiate("trainer")))
+    if options["accumulate_grad_batches"] != 1 or options["gradient_clip_val"]:
+        raise UserError("Use --data.batch_size and --model.max_grad_norm, not the trainer's accumulation and clipping.")
+    given = options["callbacks"] or []
+    callbacks = given if isinstance(given, list) else [given]
+    if options["enable_checkpointing"] is not False:
+        callbacks.append(TimedCheckpoint(run.checkpoint, config.checkpoint_minutes))
+    if options["enable_progress_bar"] is not False and not any(isinstance(c, ProgressBar) for c in callbacks):
+        callbacks.append(RunProgress())
+    if options["logger"] in (None, True):
+        options["logger"] = Wandb(**config.wandb).loggers(run, plan.identity.settings)
+    if options["accelerator"] == "auto":
+        options["accelerator"] = default_device().type  # Lightning would also pick MPS, which swim is not tested on
+    if options["precision"] is None:
+        on_cpu = options["accelerator"] == "cpu"
+        options["precision"] = fastest_precision(torch.device("cpu") if on_cpu else default_device())
+    try:
+        return Trainer(**options | {"callbacks": callbacks, "default_root_dir": run.path})
+    except ValueError as error:
+        raise UserError(f"In the --trainer options: {error}") from error
