@@ -46,7 +46,7 @@ def train(options: argparse.Namespace, arm: str, seed: int) -> dict[str, Any]:
     module = SFT(lr=options.lr)
     precision = fastest_precision(default_device())
     quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
-    settings: dict[str, Any] = {**TRAINER_DEFAULTS, **quiet, "devices": 1, "precision": precision}
+    settings: dict[str, Any] = {**TRAINER_DEFAULTS, **quiet, "devices": 1, "max_epochs": 1, "precision": precision}
     start = perf_counter()
     Trainer(**settings).fit(module, datamodule=data)
     return {"arm": arm, "seed": seed, "val_loss": module.metrics["val/loss"], "seconds": perf_counter() - start}

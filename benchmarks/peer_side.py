@@ -75,14 +75,15 @@ def sft(job: Job, watch: Stopwatch) -> None:
 
 def grpo(job: Job, watch: Stopwatch) -> None:
     def reward(completions: list[Any], completion_ids: list[list[int]], **_: Any) -> list[float]:
-        watch.tokens.append(sum(map(len, completion_ids)))
-        set_length(job.new_tokens)
+        watch.tokens[trainer.state.global_step] += sum(map(len, completion_ids))
         return [cheap_reward(completion[0]["content"]) for completion in completions]
 
-    def set_length(tokens: int) -> None:
-        lengths = {"min_new_tokens": tokens, "max_new_tokens": tokens}
-        trainer.generation_config.update(**lengths)
-        trainer.generation_kwargs.update(lengths)
+    class ExactLengths(TrainerCallback):
+        def on_step_begin(self, *_: Any, **__: Any) -> None:
+            lengths = dict.fromkeys(("min_new_tokens", "max_new_tokens"), job.tokens_in(trainer.state.global_step))
+            trainer.generation_config.update(**lengths)
+            trainer.generation_kwargs.update(lengths)
+            watch.tokens.append(0)
 
     model = PeftModel.from_pretrained(base_model(job), job.adapter, is_trainable=True)
     prompts = Dataset.from_list([{"prompt": job.messages(example)} for batch in job.batches for example in batch])
@@ -96,7 +97,7 @@ def grpo(job: Job, watch: Stopwatch) -> None:
         )
         tokenizer = AutoTokenizer.from_pretrained(job.model, padding_side="left")
         trainer = GRPOTrainer(model, reward, config, prompts, processing_class=tokenizer, callbacks=[Timing(watch)])
-        set_length(job.tokens_in(0))
+        trainer.add_callback(ExactLengths())
         trainer.train()
 
 

@@ -1,4 +1,4 @@
-"""swim's half of each row: its LightningModules, sampler and scorer with their defaults."""
+"""swim's half of each row: its LightningModules, sampler and scorer with their defaults. Neither side uses vLLM."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,8 +18,8 @@ from swim.domains.essays.data import EssayDataModule
 from swim.domains.essays.prompts import EssayPrompter
 from swim.lm.backbone import Backbone
 from swim.lm.model import LanguageModel
-from swim.lm.samplers.auto import AutoSampler
 from swim.lm.samplers.base import Sampler
+from swim.lm.samplers.builtin import BuiltinSampler
 from swim.lm.writer import Writer
 from swim.modules.generator import Generator
 from swim.modules.grpo import GRPO
@@ -80,6 +80,7 @@ def fit(job: Job, watch: Stopwatch, module: Generator) -> None:
         **TRAINER_DEFAULTS,
         "accelerator": job.device,
         "devices": 1,
+        "max_epochs": 1,
         "precision": "bf16-mixed" if job.bf16 else "32-true",
         "limit_val_batches": 0,
         "logger": False,
@@ -97,13 +98,13 @@ def sft(job: Job, watch: Stopwatch) -> None:
 
 
 def grpo(job: Job, watch: Stopwatch) -> None:
-    options = {"lr": LR, "activation_checkpointing": job.checkpointing}
+    options: dict[str, Any] = {"lr": LR, "sampler": BuiltinSampler(), "activation_checkpointing": job.checkpointing}
     fit(job, watch, GRPO(Source(job.adapter), [CheapReward()], GROUP_SIZE, beta=BETA, **options))
 
 
 def generate(job: Job, watch: Stopwatch, sampler: Sampler | None = None) -> None:
     lm = LanguageModel(Backbone(Source(job.model)), torch.device(job.device), job.dtype, job.adapter)
-    writer = Writer(lm, NeverStops(), job.rubric, sampler or AutoSampler(), job.new_tokens)
+    writer = Writer(lm, NeverStops(), job.rubric, sampler or BuiltinSampler(), job.new_tokens)
     watch.mark()
     for number, batch in enumerate(job.batches):
         writer.max_new_tokens = job.tokens_in(number)

@@ -13,7 +13,9 @@ def quiet_libraries() -> None:
     logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
-    warnings.filterwarnings("ignore", message=r".*(LeafSpec|returned None|module\(s\) in eval mode|sync_dist=True).*")
+    warnings.filterwarnings(
+        "ignore", message=r".*(LeafSpec|returned None|module\(s\) in eval mode|sync_dist=True|not resumable).*"
+    )
 
     from transformers.utils.logging import disable_progress_bar
 

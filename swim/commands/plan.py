@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from swim.commands.identity import GENERATION, INCIDENTAL, Identity, flatten
+from swim.commands.identity import EVALUATION, GENERATION, INCIDENTAL, Identity, flatten
 from swim.commands.recipe import Recipe
 from swim.core.data import SwimDataModule
 from swim.core.errors import UserError, name_some
@@ -26,6 +26,7 @@ INHERITED_FROM_TRAINER = (
     "logger",
     "enable_progress_bar",
 )
+MEMORY_OPTIONS = ("token_budget", "activation_checkpointing")
 KEPT_FROM_DATA = ("batch_size", "tasks_per_batch")
 """The only data options that are a stage's own."""
 
@@ -52,20 +53,23 @@ def make_plan(verb: str, args: list[str], callers: tuple[str, ...] = (), known: 
     sources: dict[str, str] = dict(recipe.config.stages)
     adjustments = _stage_arguments(recipe)
     stages = {}
-    needs = {name: _own_stages(source) for name, source in sources.items()}
-    for name in sorted(sources, key=lambda name: len(needs[name])):  # each after those it shares with this recipe
-        if _is_recipe(source := sources[name]):
-            if source in callers:
-                raise UserError(f"The stages of {source} lead back to itself.")
-            shared = [f"--stages.{need}={sources[need]}" for need in needs[name] if need in sources]
-            stage_args = ["--config", source, "--config", _inheritance(recipe), *shared, *adjustments.pop(name, [])]
-            stages[name] = make_plan("fit", stage_args, (*callers, source), known)
-            sources[name] = str(stages[name].run.path)
-            known[sources[name]] = stages[name]
+    alone = {name: Recipe("fit", ["--config", source]) for name, source in sources.items() if _is_recipe(source)}
+    needs = {name: list(stage.config.stages) for name, stage in alone.items()}
+    for name in sorted(alone, key=lambda name: len(needs[name])):  # each after those it shares with this recipe
+        if (source := sources[name]) in callers:
+            raise UserError(f"The stages of {source} lead back to itself.")
+        inherited = ["--config", _inheritance(recipe), *_memory_options(recipe, alone[name])]
+        shared = [f"--stages.{need}={sources[need]}" for need in needs[name] if need in sources]
+        stage_args = ["--config", source, *inherited, *shared, *adjustments.pop(name, [])]
+        stage = make_plan("fit", stage_args, (*callers, source), known)
+        stages[name] = replace(stage, run=finished_run(stage.identity, stage.run) or stage.run)
+        sources[name] = str(stages[name].run.path)
+        known[sources[name]] = stages[name]
     if adjustments:
         raise UserError(f"--stage_args names {name_some(adjustments)}, which is not a stage given by a recipe.")
     if stages:
         recipe = Recipe(verb, [*args, *(f"--stages.{name}={sources[name]}" for name in stages)])
+    _refuse_unused_stages(recipe, {need for names in needs.values() for need in names})
 
     data = recipe.instantiate("data")
     identity = _identify(recipe, data, known)
@@ -75,6 +79,15 @@ def make_plan(verb: str, args: list[str], callers: tuple[str, ...] = (), known: 
 
 def stored_identity(run: Run) -> Identity | None:
     return Identity(read_json(run.identity)) if run.identity.exists() else None
+
+
+def finished_run(identity: Identity, likeliest: Run) -> Run | None:
+    """A run with the weights that this configuration trains, however it was evaluated."""
+    for run in [likeliest, *map(Run, sorted(RUNS.resolve().glob("*")))]:
+        stored = stored_identity(run) if run.finished and run.model.exists() else None
+        if stored and stored.without(EVALUATION) == identity.without(EVALUATION):
+            return run
+    return None
 
 
 def _require_hardware(recipe: Recipe) -> None:
@@ -95,8 +108,20 @@ def _is_recipe(source: str) -> bool:
     return False
 
 
-def _own_stages(source: str) -> list[str]:
-    return list(Recipe("fit", ["--config", source]).config.stages) if _is_recipe(source) else []
+def _refuse_unused_stages(recipe: Recipe, needed_by_others: set[str]) -> None:
+    """A misspelt `--stages.NAME` would otherwise be ignored, and the stage it was meant to replace trained."""
+    used = [value for key, value in flatten(recipe.settings()).items() if not key.startswith("stages.")]
+    stages = recipe.config.stages
+    if unused := [name for name, source in stages.items() if source not in used and name not in needed_by_others]:
+        raise UserError(f"Nothing in the recipe uses the stage {name_some(unused)}. Its stages: {name_some(stages)}.")
+
+
+def _memory_options(caller: Recipe, stage: Recipe) -> list[str]:
+    """What a user sets after running out of memory has to reach the stage that did."""
+    if not (caller.generates and stage.generates):
+        return []
+    options = caller.config.model.init_args
+    return [f"--model.{name}={options[name]}" for name in MEMORY_OPTIONS if options.get(name)]
 
 
 def _stage_arguments(recipe: Recipe) -> dict[str, list[str]]:
@@ -116,7 +141,7 @@ def _inheritance(caller: Recipe) -> str:
     data["init_args"] = {key: value for key, value in data["init_args"].items() if key not in KEPT_FROM_DATA}
     inherited = {key: settings[key] for key in ("seed_everything", "wandb", "checkpoint_minutes")}
     inherited |= {"data": data, "trainer": {key: settings["trainer"][key] for key in INHERITED_FROM_TRAINER}}
-    return json.dumps(inherited)
+    return json.dumps(inherited, ensure_ascii=False)
 
 
 def _is_place(value: object) -> bool:
@@ -129,9 +154,9 @@ def _identify(recipe: Recipe, data: SwimDataModule, known: dict[str, Plan]) -> I
     def by_content(value: Any) -> Any:
         if _is_place(value):
             if value in known:
-                return known[value].identity.hash
+                return known[value].identity.without(EVALUATION).hash
             if identity := stored_identity(Run(Path(value))):
-                return identity.hash
+                return identity.without(EVALUATION).hash
             if model_dir := find_model_dir(value):
                 return digest(read_json(model_dir / MANIFEST))
         return value

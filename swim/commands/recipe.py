@@ -22,7 +22,6 @@ from swim.core.paths import Location, Source, find_shipped
 from swim.modules.base import SwimModule
 
 TRAINER_DEFAULTS = {
-    "max_epochs": 1,
     "num_sanity_val_steps": 0,
     "log_every_n_steps": 1,
     "enable_model_summary": False,
@@ -87,7 +86,7 @@ class Recipe(LightningCLI):
         add("--run_dir", type=Location | None, help="Where the run goes. By default, a folder under runs/.")
         add("--stages", type=dict[str, Source], default={}, help="Earlier stages: each a recipe, a run or a Hub model.")
         add("--stage_args", type=list[str], default=[], help="Adjust one: --stage_args+=sft:trainer.max_steps=200")
-        add("--ckpt_path", type=Location | None, help="Take weights and training state from this checkpoint.")
+        add("--ckpt_path", type=Location | None, help="A checkpoint of this configuration, kept elsewhere.")
         add("--checkpoint_minutes", type=float, default=10.0, help="How often training state is saved.")
         parser.add_class_arguments(Wandb, "wandb")
 

@@ -36,5 +36,6 @@ def claimed(plan: Plan, run: Run) -> Iterator[None]:
         refuse_overwriting(plan, run)
         if stored_identity(run) != plan.identity:
             write_json(run.identity, plan.identity.settings)
-        write_text(run.config, yaml.safe_dump(plan.resolved(), sort_keys=False, allow_unicode=True))
+        settings = plan.resolved() | ({"run_dir": "."} if run == plan.run else {})  # so that the folder can be moved
+        write_text(run.config, yaml.safe_dump(settings, sort_keys=False, allow_unicode=True))
         yield

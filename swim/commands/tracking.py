@@ -5,10 +5,14 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
+from lightning.pytorch.utilities import rank_zero_only
 from requests.utils import get_netrc_auth
 
 from swim.core.hashing import digest
 from swim.core.runs import Run
+
+PRIVATE = {"console": "off", "x_disable_meta": True, "disable_git": True, "save_code": False}
+"""The console shows essays, and the command line may name a pupil's file."""
 
 
 @dataclass
@@ -37,7 +41,7 @@ class Wandb:
 
     def loggers(self, run: Run, settings: dict[str, Any]) -> list[Logger]:
         loggers: list[Logger] = [CSVLogger(run.path, name="logs", flush_logs_every_n_steps=10)]
-        if (mode := self.resolved_mode()) == "disabled":
+        if (mode := self.resolved_mode()) == "disabled" or rank_zero_only.rank > 0:  # type: ignore[attr-defined]
             return loggers
         os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
         logger = WandbLogger(
@@ -50,8 +54,7 @@ class Wandb:
             resume="allow" if mode == "online" else None,
             mode=mode,
             config=settings,
-            # The console shows essays, so it is not captured.
-            settings={"console": "off", "silent": mode != "online", "quiet": True, "save_code": False},
+            settings={**PRIVATE, "silent": mode != "online", "quiet": True},
         )
         del logger._wandb_init["anonymous"]  # Lightning passes it, and W&B answers with a warning
         return [*loggers, logger]

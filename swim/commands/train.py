@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Callable
@@ -10,11 +11,11 @@ from pathlib import Path
 import torch
 from lightning.pytorch import Trainer, seed_everything
 from lightning.pytorch.utilities import rank_zero_only
-from lightning.pytorch.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.utilities.exceptions import MisconfigurationException, SIGTERMException
 
+from swim.commands.callbacks import CheckpointIdentity
 from swim.commands.console import metrics_table, next_step, quiet_libraries
-from swim.commands.identity import EVALUATION
-from swim.commands.plan import RUNS, Plan, make_plan, stored_identity
+from swim.commands.plan import Plan, finished_run, make_plan
 from swim.commands.run_folder import claimed, refuse_overwriting
 from swim.commands.tracking import Wandb
 from swim.commands.trainer import build_trainer
@@ -32,11 +33,16 @@ def main(argv: list[str]) -> None:
     quiet_libraries()
     keep_freed_memory()
     plan = make_plan(verb, args)
+    if plan.recipe.config.ckpt_path:
+        CheckpointIdentity(plan.identity).check(Path(plan.recipe.config.ckpt_path))
     try:
         if verb == "fit":
             fit(plan)
         else:
             evaluate(plan, verb)
+    except SIGTERMException:
+        say("Terminated. The same command resumes the run.", file=sys.stderr)
+        sys.exit(128 + signal.SIGTERM)
     except MisconfigurationException as error:
         raise UserError(f"In the --trainer options: {error}") from error
     except torch.OutOfMemoryError as error:
@@ -55,11 +61,12 @@ def fit(plan: Plan) -> None:
         say(f"This configuration has already been trained.\n{metrics_table(run)}\nRun: {run.path}")
         say(next_step(run, plan.recipe.generates))
         return
-    model = _model(plan)  # first, so that a mistake in its options does not wait for the stages
-    _train_stages(plan, model.check_stages)
+    _check_ahead(plan)
+    _train_stages(plan, lambda: _check_ahead(plan))
+    model = _model(plan)
     with claimed(plan, run):
         trainer = build_trainer(plan, run)
-        if checkpoint := plan.recipe.config.ckpt_path or (run.checkpoint if run.checkpoint.exists() else None):
+        if checkpoint := run.checkpoint if run.checkpoint.exists() else plan.recipe.config.ckpt_path:
             say(f"Resuming from {checkpoint}")
         trainer.fit(model, datamodule=plan.data, ckpt_path=checkpoint, weights_only=True)
         if trainer.is_global_zero:
@@ -93,21 +100,23 @@ def evaluate(plan: Plan, verb: str) -> None:
 
 
 def _trained_run(plan: Plan) -> Run:
-    wanted = plan.identity.without(EVALUATION)
-    for run in [plan.run, *map(Run, sorted(RUNS.resolve().glob("*")))]:
-        identity = stored_identity(run)
-        if identity and run.finished and run.model.exists():
-            if identity.without(EVALUATION) == wanted:
-                return run
-            if run == plan.run:
-                refuse_overwriting(plan, run)
+    if run := finished_run(plan.identity, plan.run):
+        return run
+    refuse_overwriting(plan, plan.run)
     raise UserError("No finished run has this configuration. Run `swim fit` with it, or give a run's config.yaml.")
+
+
+def _check_ahead(plan: Plan) -> None:
+    """Find now, and again as each stage finishes, what would otherwise stop the chain hours later."""
+    for stage in plan.stages.values():
+        if not stage.run.finished:
+            _check_ahead(stage)
+    _model(plan).check()
 
 
 def _train_stages(plan: Plan, check: Callable[[], None]) -> None:
     """Each in a process of its own, since Lightning's DDP launcher runs the command line again."""
     for name, stage in plan.stages.items():
-        refuse_overwriting(stage, stage.run)
         if stage.run.finished:
             say(f"Stage {name}: using {stage.run.path}")
         elif int(os.environ.get("WORLD_SIZE") or os.environ.get("SLURM_NTASKS") or 1) > 1:
@@ -115,10 +124,27 @@ def _train_stages(plan: Plan, check: Callable[[], None]) -> None:
         else:
             _train_stages(stage, check)
             say(f"Stage {name}: training {stage.run.path}", flush=True)
-            command = [sys.executable, "-m", "swim.cli", "fit", "--config", json.dumps(stage.resolved())]
-            if status := subprocess.run(command, env=os.environ | {STAGE_VARIABLE: name}, check=False).returncode:
+            command = [
+                sys.executable,
+                "-m",
+                "swim.cli",
+                "fit",
+                "--config",
+                json.dumps(stage.resolved(), ensure_ascii=False),
+            ]
+            if status := _run_stage(command, name):
                 raise UserError(f"Stage {name} stopped with status {status}. The same command resumes it.")
         check()
+
+
+def _run_stage(command: list[str], name: str) -> int:
+    """A SIGTERM is passed on, so that the stage saves its state and does not outlive this process."""
+    with subprocess.Popen(command, env=os.environ | {STAGE_VARIABLE: name}) as process:
+        previous = signal.signal(signal.SIGTERM, lambda *_: process.terminate())
+        try:
+            return process.wait()
+        finally:
+            signal.signal(signal.SIGTERM, previous)
 
 
 def _model(plan: Plan) -> SwimModule:

@@ -4,7 +4,7 @@ import torch
 from lightning.pytorch import Trainer
 from lightning.pytorch.callbacks import ProgressBar
 
-from swim.commands.callbacks import RunProgress, TimedCheckpoint
+from swim.commands.callbacks import CheckpointIdentity, RunProgress, TimedCheckpoint
 from swim.commands.plan import Plan
 from swim.commands.tracking import Wandb
 from swim.core.errors import UserError
@@ -22,7 +22,9 @@ def build_trainer(plan: Plan, run: Run) -> Trainer:
     if options["accumulate_grad_batches"] != 1 or options["gradient_clip_val"]:
         raise UserError("Use --data.batch_size and --model.max_grad_norm, not the trainer's accumulation and clipping.")
     given = options["callbacks"] or []
-    callbacks = given if isinstance(given, list) else [given]
+    callbacks = [*(given if isinstance(given, list) else [given]), CheckpointIdentity(plan.identity)]
+    if options["max_epochs"] is None:
+        options["max_epochs"] = 1 if options["max_steps"] == -1 else -1
     if options["enable_checkpointing"] is not False:
         callbacks.append(TimedCheckpoint(run.checkpoint, config.checkpoint_minutes))
     if options["enable_progress_bar"] is not False and not any(isinstance(c, ProgressBar) for c in callbacks):

@@ -16,9 +16,5 @@ def derive_seed(*parts: object) -> int:
 
 
 def example_hash(example: Example) -> str:
-    """Identifies an example across runs.
-
-    The text is included because unrelated tables share ids such as 1, 2, 3. Only its ASCII letters and digits are,
-    because copies of one corpus differ in quotes and encoding.
-    """
-    return digest(example.id, re.sub(r"[^0-9A-Za-z]+", "", example.text))
+    """Identifies an example across runs by its letters and digits, since ids change when a table is sorted or grows."""
+    return digest(re.sub(r"[\W_]+", "", example.text.casefold()) or example.text)

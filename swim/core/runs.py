@@ -80,9 +80,10 @@ class Manifest:
                 f"{path} is damaged ({error!r}). Restore it from a copy, or train the run again."
             ) from error
 
-    def refuse_overlap(self, source: str, test_examples: Sequence[Example]) -> None:
-        trained_on = set(self.training_hashes)
-        if leaked := [example.id for example in test_examples if example_hash(example) in trained_on]:
+    def refuse_overlap(self, source: str, examples: Sequence[Example]) -> None:
+        """A text that the data itself has in both train and test, as ASAP's folds do, is not the model's leak."""
+        foreign = set(self.training_hashes) - {example_hash(e) for e in examples if e.split == "train"}
+        if leaked := [e.id for e in examples if e.split == "test" and example_hash(e) in foreign]:
             raise UserError(
                 f"{source} was trained on {len(leaked)} of this run's test examples ({name_some(leaked, 3)}). "
                 "Use a run with the same data, fold and split seed, or name a recipe so that one is trained."

@@ -46,7 +46,11 @@ class Backbone:
         )
 
     def pinned(self) -> "Backbone":
-        """This backbone at the Hub commit that it stands for today."""
+        """This backbone at the Hub commit that it stands for today, once it is known that it can be loaded."""
+        if self.lora_rank < 1 or not 0 <= self.lora_dropout < 1:
+            raise UserError("--model.backbone needs a lora_rank of at least 1, and a lora_dropout from 0 to below 1.")
+        if self.quantization and not find_spec("bitsandbytes"):
+            raise UserError("NF4 needs bitsandbytes. In swim's folder, run: pip install '.[nf4]'")
         if Path(self.name).is_dir():
             return self
         with explained_loading(self.name):
@@ -56,8 +60,6 @@ class Backbone:
     def load(self, device: torch.device, dtype: torch.dtype) -> Any:
         options = {}
         if self.quantization:
-            if not find_spec("bitsandbytes"):
-                raise UserError("NF4 needs bitsandbytes. In swim's folder, run: pip install '.[nf4]'")
             options["quantization_config"] = BitsAndBytesConfig(
                 load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
             )

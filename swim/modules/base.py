@@ -67,8 +67,8 @@ class SwimModule(LightningModule):
         """Write the trained model and its manifest."""
         raise NotImplementedError
 
-    def check_stages(self) -> None:
-        """Called as each earlier stage finishes, to stop a chain that is not worth continuing."""
+    def check(self) -> None:
+        """Raise a `UserError` if it is already plain that training would fail. Earlier stages may be unfinished."""
 
     def showcase(self) -> str:
         """What to show of the last evaluation, beyond its metrics."""

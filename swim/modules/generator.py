@@ -81,7 +81,7 @@ class Generator(SwimModule):
         if model_dir := find_model_dir(source):
             manifest = Manifest.read(model_dir)
             backbone = stored_backbone(manifest, source)
-            manifest.refuse_overlap(str(source), self.data.examples("test"))
+            manifest.refuse_overlap(str(source), self.data.corpus.examples)
             if (layout := manifest.settings["prompt"]) != self.data.prompter.layout():
                 raise UserError(f"{source} was trained with another prompt. Set --data.prompt to match {layout}.")
             self.earlier_hashes = manifest.training_hashes

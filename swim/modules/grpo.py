@@ -76,7 +76,7 @@ class GRPO(Generator):
         self.temperature = temperature
         self.start_outputs: list[Output] = []
 
-    def check_stages(self) -> None:
+    def check(self) -> None:
         for reward in self.rewards:
             reward.check()
 

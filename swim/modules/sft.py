@@ -31,6 +31,9 @@ class SFT(Generator):
         self.held_out_loss = 0.0
         self.held_out_tokens = 0.0
 
+    def check(self) -> None:
+        self.backbone.pinned()
+
     def load_lm(self) -> LanguageModel:
         if self.trained:
             return self.load_adapter(self.trained)

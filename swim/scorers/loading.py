@@ -44,7 +44,7 @@ def verifier_for(
     """A verifier that may judge `data`. Rewards and evaluators that name the same run share one copy."""
     model_dir = scorer_dir(run).resolve()
     manifest = Manifest.read(model_dir)
-    manifest.refuse_overlap(str(run), data.examples("test"))
+    manifest.refuse_overlap(str(run), data.corpus.examples)
     for name, task in data.rubric.tasks.items():
         known = manifest.rubric.tasks[name].traits if name in manifest.rubric.tasks else {}
         for trait, scale in task.traits.items():

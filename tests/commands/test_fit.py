@@ -1,6 +1,8 @@
 import json
 import os
+import re
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -8,13 +10,14 @@ import pandas as pd
 import pytest
 import torch
 import yaml
+from filelock import FileLock
 from peft import AutoPeftModelForCausalLM
 
-from swim import UserError
+from swim import SFT, Backbone, UserError
 from swim.commands.plan import make_plan
 from swim.commands.tracking import Wandb
 from swim.core.runs import read_json, read_jsonl
-from tests.running import printed_run
+from tests.running import printed_run, run_swim
 from tests.tiny_models import practice_texts
 
 
@@ -51,13 +54,15 @@ def test_one_command_trains_the_chain_in_an_empty_home_and_the_same_again_report
 
     [offline] = grpo.glob("wandb/offline-run-*")
     uploadable = b"".join(path.read_bytes() for path in offline.rglob("*") if path.is_file())
-    assert b"train/reward" in uploadable
+    assert b"train/reward" in uploadable and b"stage_args" not in uploadable
     written = [row["text"] for row in read_jsonl(grpo / "predictions.jsonl") if len(row["text"]) > 20]
     assert written and not any(text[:20].encode() in uploadable for text in written + practice_texts())
 
     stamp = (grpo / "metrics.json").stat().st_mtime_ns
     assert "already been trained" in run().stdout
     assert (grpo / "metrics.json").stat().st_mtime_ns == stamp
+    retested = printed_run(run_swim(tmp_path, "test", *command[4:], "--data.max_eval=3"))
+    assert retested.is_relative_to(grpo) and len(read_jsonl(retested / "predictions.jsonl")) == 3 * 4
 
 
 def test_a_run_holds_plain_peft_files_and_every_held_out_output(tiny_chain):
@@ -75,7 +80,13 @@ def plan(*args):
 
 
 def test_stages_inherit_data_and_seed_but_not_limits_and_share_one_verifier(tmp_path):
-    args = ["--seed_everything=3", "--data.tasks=otters", "--data.split_seed=5", "--data.batch_size=2"]
+    args = [
+        "--model.token_budget=64",
+        "--seed_everything=3",
+        "--data.tasks=otters",
+        "--data.split_seed=5",
+        "--data.batch_size=2",
+    ]
     grpo = plan(*args, "--trainer.max_steps=1", f"--run_dir={tmp_path}", "--stage_args+=verifier:model.lr=0.5")
     sft, verifier = grpo.stages["sft"], grpo.stages["verifier"]
     for stage in (sft, verifier):
@@ -84,19 +95,20 @@ def test_stages_inherit_data_and_seed_but_not_limits_and_share_one_verifier(tmp_
         assert stage.data.fingerprint == grpo.data.fingerprint != plan().data.fingerprint
         assert stage.run.path.parent.name == "runs"
     assert verifier.recipe.config.model.init_args.lr == 0.5
+    assert sft.recipe.config.model.init_args.token_budget == 64
     assert sft.recipe.config.stages == {"verifier": str(verifier.run.path)}
 
 
 def test_what_counts_as_a_different_run(tmp_path):
     def hashes(*args):
-        grpo = plan(*args)
+        grpo = plan("--data.split_shares=[60,20,20]", *args)
         return [p.identity.hash for p in (grpo.stages["verifier"], grpo.stages["sft"], grpo)]
 
     def changed(*args):
         return [a != b for a, b in zip(hashes(*args), original, strict=True)]
 
     original = hashes()
-    copy = shutil.copytree(plan().data.path.parent, tmp_path / "elsewhere")
+    copy = shutil.copytree(plan().data.path.parent, tmp_path / "📚 essays")
     incidental = [
         "--model.token_budget=64",
         "--trainer.devices=2",
@@ -159,6 +171,76 @@ def test_a_checkpoint_chooses_neither_code_nor_settings(swim, tiny_chain, tmp_pa
     assert read_jsonl(printed_run(output) / "predictions.jsonl") == read_jsonl(tiny_chain.sft / "predictions.jsonl")
 
 
+@pytest.mark.parametrize(
+    ("verb", "change", "name"), [("fit", "--model.lr=0.5", "model.lr"), ("test", "--data.split_seed=1", "data")]
+)
+def test_a_checkpoint_of_another_configuration_is_refused(swim, tiny_chain, verb, change, name):
+    with pytest.raises(UserError, match=f"is from a run that differs in {name}"):
+        swim(verb, *tiny_chain.sft_args, change, "--ckpt_path", tiny_chain.sft / "checkpoints" / "last.ckpt")
+
+
+def test_a_moved_run_can_be_tested_again(swim, tiny_chain, tmp_path):
+    moved = shutil.copytree(tiny_chain.sft, tmp_path / "moved")
+    assert printed_run(swim("test", "--config", moved / "config.yaml")).is_relative_to(moved)
+
+
+def test_max_steps_is_not_capped_at_one_epoch(swim, tiny_chain):
+    output = swim(
+        "fit",
+        *tiny_chain.grpo_args,
+        "--data.tasks=recess",
+        "--data.batch_size=96",
+        "--model.max_new_tokens=2",
+        "--model.group_size=2",
+    )
+    assert torch.load(printed_run(output) / "checkpoints" / "last.ckpt")["global_step"] == 2
+
+
+def test_overlap_is_found_after_a_table_without_ids_has_grown(swim, tiny_chain, tmp_path):
+    table = pd.read_csv(plan().data.path).iloc[::-1].assign(id=range(480))
+    table.to_csv(tmp_path / "essays.csv", index=False)
+    shutil.copy(plan().data.path.with_name("rubric.yaml"), tmp_path)
+    with pytest.raises(UserError, match="was trained on"):
+        swim("fit", *tiny_chain.sft_args, "--data.path=essays.csv")
+
+
+def test_a_second_process_cannot_write_to_a_run(swim, tiny_chain, tmp_path):
+    with FileLock(tmp_path / "run" / ".lock"), pytest.raises(UserError, match="Another process is writing"):
+        swim("fit", *tiny_chain.sft_args, "--run_dir=run")
+
+
+def test_a_folder_can_be_used_again_after_a_mistake(swim, tiny_chain, tmp_path):
+    with pytest.raises(UserError, match="bf16-mixed"):
+        swim("fit", *tiny_chain.sft_args, "--run_dir=run", "--trainer.precision=bf16-true")
+    assert printed_run(swim("fit", *tiny_chain.sft_args, "--run_dir=run")) == tmp_path / "run"
+
+
+def test_sigterm_saves_a_checkpoint_and_fails(swim, tiny_chain, tmp_path, monkeypatch):
+    step = SFT.training_step
+
+    def interrupted(module, batch, batch_idx):
+        if batch_idx == 1:
+            signal.raise_signal(signal.SIGTERM)
+        step(module, batch, batch_idx)
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="143"):
+        patch.setattr(SFT, "training_step", interrupted)
+        swim("fit", *tiny_chain.sft_args, "--run_dir=run")
+    assert torch.load(tmp_path / "run" / "checkpoints" / "last.ckpt")["global_step"] == 2
+    swim("fit", *tiny_chain.sft_args, "--run_dir=run")
+    assert read_jsonl(tmp_path / "run" / "predictions.jsonl") == read_jsonl(tiny_chain.sft / "predictions.jsonl")
+
+
+def test_a_missing_backbone_is_found_before_any_stage_trains(swim, tmp_path):
+    with pytest.raises(UserError, match="Cannot load the model no/such-model"):
+        swim("fit", "--config=recipes/grpo.yaml", "--stage_args+=sft:model.backbone.name=no/such-model")
+    assert not (tmp_path / "runs").exists()
+
+
+def test_a_hub_backbone_is_pinned_to_a_commit(downloaded):
+    assert re.fullmatch("[0-9a-f]{40}", Backbone(downloaded(Backbone.name)).pinned().revision)
+
+
 def test_a_verifier_trained_on_the_test_essays_is_refused(swim, tiny_chain):
     with pytest.raises(UserError, match=r"was trained on \d+ of this run's test examples"):
         swim("fit", *tiny_chain.sft_args, "--data.split_seed", "1")
@@ -184,6 +266,8 @@ def test_an_adapter_trained_on_the_test_essays_is_refused(swim, tiny_chain):
         (["--stages.sft=absent.yaml"], "absent.yaml does not exist"),
         (["--stages.sft=runs/absent/folder"], "runs/absent/folder"),
         (["--stage_args+=sfft:model.lr=1"], "names sfft"),
+        (["--stages.verifer=somewhere"], "uses the stage verifer"),
+        (["--ckpt_path=recipes/sft.yaml"], "not a checkpoint that swim wrote"),
         (["--stage_args+=sft"], "STAGE:OPTION=VALUE"),
         (["--trainer.precision=bf16-true"], "bf16-mixed or 32-true"),
         (["--trainer.accumulate_grad_batches=2"], "--data.batch_size"),

@@ -56,7 +56,8 @@ if __name__ == "__main__":
     model = adapted(sys.argv[1], device)
     state = torch.get_rng_state()
     vllm = VLLMSampler(engine=CPU_ENGINE if device == "cpu" else {})
-    vllm.sample(model, REQUESTS[:1], 1.0)
+    with torch.autocast(device, torch.bfloat16):  # as in a training step; the engine must not take it up
+        vllm.sample(model, REQUESTS[:1], 1.0)
     assert torch.equal(torch.get_rng_state(), state)
     assert_follows_the_trainer(vllm, model)
     print("vLLM follows the trainer")

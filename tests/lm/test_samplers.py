@@ -24,12 +24,14 @@ def test_builtin_sampler_follows_the_trainer(tiny_model, architecture):
     assert all(module.training for module in lm.network.modules())
 
 
-def test_vllm_sampler_follows_the_trainer(vllm_python, tiny_llama):
+def test_vllm_sampler_follows_the_trainer(vllm_python, tmp_path):
     """In a process of its own: vLLM pins other versions, and takes over torch.distributed."""
+    model = write_chat_model(tmp_path)
+    GenerationConfig(do_sample=True, top_k=1, temperature=0.1, repetition_penalty=9.0).save_pretrained(model)
     local = {"VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo", "DO_NOT_TRACK": "1"}
     quick = {"OMP_NUM_THREADS": "1", "TORCH_COMPILE_DISABLE": "1"}
     result = subprocess.run(
-        [vllm_python, "-m", "tests.lm.sampler_checks", str(tiny_llama)],
+        [vllm_python, "-m", "tests.lm.sampler_checks", str(model)],
         cwd=Path(__file__).parents[2],
         env=os.environ | local | quick,
         capture_output=True,
@@ -109,9 +111,9 @@ def test_an_exported_adapter_gives_the_trainers_logprobs(tiny_llama, tmp_path):
 
 @pytest.mark.parametrize(
     ("device", "missing", "expected"),
-    [("cuda", None, "VLLMSampler"), ("cuda", "vllm", "BuiltinSampler"), ("cpu", None, "BuiltinSampler")],
+    [("cuda", False, "VLLMSampler"), ("cuda", True, "BuiltinSampler"), ("cpu", False, "BuiltinSampler")],
 )
 def test_auto_picks_vllm_only_if_installed_and_on_a_gpu(monkeypatch, device, missing, expected):
-    monkeypatch.setattr(auto, "missing_for_vllm", lambda _: missing)
+    monkeypatch.setattr(auto, "vllm_is_missing", lambda _: missing)
     lm = SimpleNamespace(device=torch.device(device), backbone=SimpleNamespace(quantization=None))
     assert type(auto.AutoSampler.choose(lm)).__name__ == expected

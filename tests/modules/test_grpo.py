@@ -106,6 +106,12 @@ def test_rollouts_follow_the_seed_the_step_and_the_sample(adapter):
     assert not set(texts(2)) & set(first)
 
 
+def test_the_verifier_stays_in_eval_mode(adapter, tiny_chain):
+    reward = swim.PAR(str(tiny_chain.verifier), allow_weak_verifier=True)
+    trainer(max_steps=1).fit(grpo(adapter, [reward]), datamodule=practice())
+    assert not any(module.training for module in reward.verifier.network.modules())
+
+
 def test_an_adapter_from_elsewhere_is_reported_as_of_unknown_overlap(adapter):
     with pytest.warns(UserWarning, match="overlap unknown"):
         trainer(max_steps=1).fit(grpo(adapter), datamodule=practice())

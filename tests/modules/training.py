@@ -28,7 +28,9 @@ class Gradients(Callback):
 
 def trainer(*callbacks, **options):
     quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False, "limit_val_batches": 0}
-    return Trainer(**TRAINER_DEFAULTS | quiet | {"accelerator": "cpu", "callbacks": list(callbacks)} | options)
+    return Trainer(
+        **TRAINER_DEFAULTS | quiet | {"accelerator": "cpu", "max_epochs": 1, "callbacks": list(callbacks)} | options
+    )
 
 
 def practice(**options):

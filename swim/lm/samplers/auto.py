@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from swim.lm.model import LanguageModel
 from swim.lm.samplers.base import Sampler
 from swim.lm.samplers.builtin import BuiltinSampler
-from swim.lm.samplers.vllm import VLLMSampler, missing_for_vllm
+from swim.lm.samplers.vllm import VLLMSampler, vllm_is_missing
 from swim.lm.sequences import Completion, Request
 
 
@@ -17,7 +17,7 @@ class AutoSampler(Sampler):
 
     @staticmethod
     def choose(lm: LanguageModel) -> Sampler:
-        use_vllm = lm.device.type == "cuda" and not missing_for_vllm(lm.backbone.quantization)
+        use_vllm = lm.device.type == "cuda" and not vllm_is_missing(lm.backbone.quantization)
         return VLLMSampler() if use_vllm else BuiltinSampler()
 
     def sample(self, lm: LanguageModel, requests: Sequence[Request], temperature: float) -> list[Completion]:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from swim.lm.model import LanguageModel
 from swim.lm.samplers.base import Sampler
-from swim.lm.samplers.cache import DecodeCache
+from swim.lm.samplers.cache import DecodeCache, slot_bytes
 from swim.lm.samplers.decoder import MergedDecoder
 from swim.lm.samplers.draws import Draws
 from swim.lm.samplers.plain import sample_plainly
@@ -17,13 +17,16 @@ from swim.lm.sequences import Completion, Request
 
 STEPS_BETWEEN_CHECKS = {"cpu": 8, "cuda": 64}
 PLAIN_ROWS = 16
+CACHE_SHARE = 0.6
+"""Of a GPU's free memory. The rest is for shared prefixes and for prefilling them."""
+PROFILE_TOKENS = 64
 
 
 class BuiltinSampler(Sampler):
     """Prefills each shared prefix once, decodes on merged weights and drops rows as they end.
 
     Args:
-        max_rows: Texts decoded at once. Lower it to save memory.
+        max_rows: The most texts decoded at once. On a GPU it is fewer if their keys and values would not fit.
         cuda_graphs: On a GPU, replay each step as one captured graph.
     """
 
@@ -34,14 +37,24 @@ class BuiltinSampler(Sampler):
     @torch.no_grad()
     def sample(self, lm: LanguageModel, requests: Sequence[Request], temperature: float) -> list[Completion]:
         order = sorted(range(len(requests)), key=lambda i: requests[i].prompt)
-        waves = ceil(len(order) / (self.max_rows if lm.shares_prefixes else min(self.max_rows, PLAIN_ROWS)))
         completions: dict[int, Completion] = {}
         with lm.own_precision():
             decode = partial(self._decode, MergedDecoder(lm)) if lm.shares_prefixes else sample_plainly
+            waves = ceil(len(order) / self._rows_at_once(lm, requests))
             for wave in range(waves):
                 rows = order[len(order) * wave // waves : len(order) * (wave + 1) // waves]
                 completions.update(zip(rows, decode(lm, [requests[row] for row in rows], temperature), strict=True))
         return [completions[row] for row in range(len(requests))]
+
+    def _rows_at_once(self, lm: LanguageModel, requests: Sequence[Request]) -> int:
+        if not lm.shares_prefixes:
+            return min(self.max_rows, PLAIN_ROWS)
+        if lm.device.type != "cuda" or not requests:
+            return self.max_rows
+        torch.cuda.empty_cache()
+        free, _ = torch.cuda.mem_get_info(lm.device)
+        row_bytes = slot_bytes(lm) * (max(request.max_tokens for request in requests) + PROFILE_TOKENS)
+        return max(1, min(self.max_rows, int(CACHE_SHARE * free / row_bytes)))
 
     def _decode(
         self, decoder: MergedDecoder, lm: LanguageModel, requests: Sequence[Request], temperature: float

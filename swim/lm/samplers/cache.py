@@ -33,6 +33,11 @@ def prefix_groups(tree: PrefixTree, rows: list[int]) -> list[list[int]]:
     return apart if sum(map(cost, apart)) < cost(rows) else [rows]
 
 
+def slot_bytes(lm: LanguageModel) -> int:
+    """The keys and values of one token."""
+    return sum(2 * layer.self_attn.k_proj.out_features for layer in lm.causal_lm.model.layers) * lm.dtype.itemsize
+
+
 @dataclass
 class SharedPrefix:
     rows: int

@@ -19,13 +19,8 @@ LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 LONGEST_SEQUENCE = 8192
 
 
-def missing_for_vllm(quantization: str | None) -> str | None:
-    """What must be installed before vLLM can serve a backbone, if anything."""
-    if not find_spec("vllm"):
-        return "pip install '.[vllm]'"
-    if quantization and not find_spec("vllm_bnb_plugin"):
-        return "pip install vllm-bnb-plugin"
-    return None
+def vllm_is_missing(quantization: str | None) -> bool:
+    return not find_spec("vllm") or bool(quantization and not find_spec("vllm_bnb_plugin"))
 
 
 class VLLMSampler(Sampler):
@@ -48,6 +43,16 @@ class VLLMSampler(Sampler):
 
     @isolate_rng()  # an engine reseeds every global generator when it starts
     def sample(self, lm: LanguageModel, requests: Sequence[Request], temperature: float) -> list[Completion]:
+        with lm.own_precision():  # under autocast the engine would compute its rotary table in bfloat16
+            results = self._generate(lm, requests, temperature)
+        completions = []
+        for request, result in zip(requests, results, strict=True):
+            (drawn,) = result.outputs
+            logprobs = [options[token].logprob for token, options in zip(drawn.token_ids, drawn.logprobs, strict=True)]
+            completions.append(complete(lm, request, drawn.token_ids, logprobs))
+        return completions
+
+    def _generate(self, lm: LanguageModel, requests: Sequence[Request], temperature: float) -> list[Any]:
         torch.cuda.empty_cache()
         if self.engine is None:
             self.engine = self._start(lm)
@@ -63,16 +68,11 @@ class VLLMSampler(Sampler):
         self.engine.reset_prefix_cache()
         if self.sleep:
             self.engine.sleep(level=1)  # level 2 discards the base weights, which an adapter does not bring back
-        completions = []
-        for request, result in zip(requests, results, strict=True):
-            (drawn,) = result.outputs
-            logprobs = [options[token].logprob for token, options in zip(drawn.token_ids, drawn.logprobs, strict=True)]
-            completions.append(complete(lm, request, drawn.token_ids, logprobs))
-        return completions
+        return results
 
     def _start(self, lm: LanguageModel) -> Any:
-        if remedy := missing_for_vllm(lm.backbone.quantization):
-            raise UserError(f"The vLLM sampler is not installed. In swim's folder, run: {remedy}")
+        if vllm_is_missing(lm.backbone.quantization):
+            raise UserError("The vLLM sampler is not installed. In swim's folder, run: pip install '.[vllm]'")
         os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
         os.environ.setdefault("VLLM_ENABLE_V1_MULTIPROCESSING", "0")
         from vllm import LLM
