@@ -43,7 +43,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
 
 
 def compare(name: str, jobs: list[Job], vllm_python: str | None) -> dict[str, Any]:
-    rounds = []
+    rounds: list[dict[str, Any]] = []
     for number, job in enumerate(jobs):
         sides = ("swim", "peer") if number % 2 == 0 else ("peer", "swim")
         results = {side: measure(side, job) for side in sides}

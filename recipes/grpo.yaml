@@ -12,14 +12,16 @@ model:
     evaluator:
       class_path: swim.ProfileAlignment
       init_args: {verifier: "${stages.verifier}"}
-    lr: 2.0e-4
+    lr: 1.5e-4
+    group_size: 8
     max_new_tokens: 160
     eval_samples: 4
 data:
   class_path: swim.PracticeDataModule
   init_args:
-    batch_size: 8
+    batch_size: 4
+    tasks_per_batch: 1
     prompt: {levels: words, plan_length: true}
 trainer:
-  max_steps: 24
+  max_steps: 28
   limit_val_batches: 0

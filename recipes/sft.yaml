@@ -8,13 +8,16 @@ model:
     evaluator:
       class_path: swim.ProfileAlignment
       init_args: {verifier: "${stages.verifier}"}
-    lr: 1.0e-3
+    lr: 2.0e-3
+    opening_weight: 8
     max_new_tokens: 160
 data:
   class_path: swim.PracticeDataModule
   init_args:
     batch_size: 8
+    tasks_per_batch: 1
     # A model this small needs help to follow a profile.
     prompt: {levels: words, plan_length: true}
 trainer:
-  max_epochs: 3
+  max_epochs: 4
+  check_val_every_n_epoch: 2

@@ -11,4 +11,4 @@ data:
   class_path: swim.PracticeDataModule
   init_args: {batch_size: 8, tasks_per_batch: null}
 trainer:
-  max_epochs: 4
+  max_epochs: 3

@@ -105,7 +105,7 @@ class RunProgress(ProgressBar):
     def on_validation_batch_end(self, *_: Any, **__: Any) -> None:
         self.evaluation.update()
 
-    def on_validation_end(self, *_: Any) -> None:
+    def on_validation_end(self, *_: Any, **__: Any) -> None:
         self.evaluation.close()
 
     on_test_batch_end = on_predict_batch_end = on_validation_batch_end

@@ -36,7 +36,8 @@ def build_trainer(plan: Plan, run: Run) -> Trainer:
     if options["precision"] is None:
         on_cpu = options["accelerator"] == "cpu"
         options["precision"] = fastest_precision(torch.device("cpu") if on_cpu else default_device())
+    options.update(callbacks=callbacks, default_root_dir=run.path)
     try:
-        return Trainer(**options | {"callbacks": callbacks, "default_root_dir": run.path})
+        return Trainer(**options)
     except ValueError as error:
         raise UserError(f"In the --trainer options: {error}") from error

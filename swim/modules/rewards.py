@@ -14,7 +14,7 @@ def weighted_rewards(rewards: Sequence[Reward], outputs: Sequence[Output]) -> tu
     """The weighted sum, NaN where any reward failed, and figures for the log. An empty output gets the lowest."""
     written = [row for row, output in enumerate(outputs) if output.text]
     total = torch.zeros(len(outputs), dtype=torch.float64)
-    figures = {}
+    figures: dict[str, float] = {}
     for reward in rewards:
         name = type(reward).__name__
         scores = torch.as_tensor(reward.score([outputs[row] for row in written]) if written else [], dtype=total.dtype)
