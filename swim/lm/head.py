@@ -5,7 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-CHUNK_LOGITS = {"cpu": 1 << 23, "cuda": 1 << 27}
+CHUNK_LOGITS = {"cpu": 1 << 24, "cuda": 1 << 27}
+CACHED_ROWS = 16
+"""A CPU multiplies many rows at once, but takes their softmax a few at a time so that it stays in the cache."""
 
 
 def log_distribution(logits: Tensor, temperature: float, stop_ids: Tensor, no_stop: Tensor) -> Tensor:
@@ -30,12 +32,16 @@ class TokenLogprobs(torch.autograd.Function):
         slopes = torch.empty_like(hidden)
         rows = max(1, CHUNK_LOGITS.get(hidden.device.type, CHUNK_LOGITS["cpu"]) // len(weight))
         for chunk in (slice(start, start + rows) for start in range(0, len(hidden), rows)):
-            distribution = log_distribution(hidden[chunk] @ weight.T, temperature, stop_ids, no_stop[chunk])
-            chosen = distribution.gather(1, targets[chunk, None])
-            logprobs[chunk] = chosen[:, 0]
+            logits = hidden[chunk] @ weight.T
+            columns = (logits, targets[chunk, None], no_stop[chunk], logprobs[chunk, None])
+            parts = (column.split(CACHED_ROWS if logits.is_cpu else rows) for column in columns)
+            for part, target, forbidden, chosen in zip(*parts, strict=True):
+                distribution = log_distribution(part, temperature, stop_ids, forbidden)
+                torch.gather(distribution, 1, target, out=chosen)
+                if ctx.needs_input_grad[0]:  # the logits give way to minus their gradient
+                    part.copy_(distribution.exp_().scatter_(1, target, chosen.expm1()))
             if ctx.needs_input_grad[0]:
-                excess = distribution.exp_().scatter_(1, targets[chunk, None], chosen.expm1())
-                slopes[chunk] = excess.to(weight.dtype) @ weight
+                slopes[chunk] = logits @ weight
         ctx.save_for_backward(slopes)
         ctx.temperature = temperature
         return logprobs

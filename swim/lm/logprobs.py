@@ -9,7 +9,7 @@ from itertools import accumulate
 import torch
 from torch import Tensor
 
-from swim.lm.attention import KeyValues
+from swim.lm.blocks import KeyValues
 from swim.lm.head import TokenLogprobs, log_distribution
 from swim.lm.model import LanguageModel
 from swim.lm.sequences import TokenSequence
@@ -71,8 +71,7 @@ class _Batch:
 
     def _stem(self, step: Pass, past: KeyValues) -> Iterator[tuple[Tensor, Tensor]]:
         """Run a shared prefix forward once, let its branches gather gradient on it, then run it backward once."""
-        kept: KeyValues = {}
-        self.lm.hidden_states(pack([self.inputs[step.rows[0]][: step.stem]], step.depth), past, kept)
+        kept = self.lm.blocks.key_values(pack([self.inputs[step.rows[0]][: step.stem]], step.depth), past)
         detached = {layer: (_as_leaf(keys), _as_leaf(values)) for layer, (keys, values) in kept.items()}
         yield from self._walk(step.children, detached)
         pairs = [pair for layer in kept for pair in zip(kept[layer], detached[layer], strict=True)]
@@ -83,7 +82,7 @@ class _Batch:
         packing = pack([self.inputs[row] for row in step.rows], step.depth)
         paths = zip(step.rows, packing.paths, strict=True)
         labelled = [slot - step.depth for row, path in paths for slot in path[len(self.sequences[row].prompt) - 1 :]]
-        hidden = self.lm.hidden_states(packing, past).index_select(0, self.lm.tensor(labelled))
+        hidden = self.lm.blocks.hidden_states(packing, past).index_select(0, self.lm.tensor(labelled))
         targets, no_stop, places = self._labels(step.rows)
         weight = self.lm.causal_lm.lm_head.weight
         return TokenLogprobs.apply(hidden, weight, targets, self.temperature, self.stop_ids, no_stop), places

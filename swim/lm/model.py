@@ -14,11 +14,9 @@ from torch import Tensor, nn
 from transformers import AutoTokenizer, GenerationConfig
 
 from swim.core.errors import UserError
-from swim.lm.attention import TREE_ATTENTION, KeyValues, TreeContext
 from swim.lm.backbone import Backbone, explained_loading
+from swim.lm.blocks import Blocks
 from swim.lm.chat import ChatRenderer
-from swim.lm.layers import use_lean_layers
-from swim.lm.tree import Packing
 
 POLICY = "default"
 """The adapter that trains. PEFT saves the one of this name at the top of the folder."""
@@ -72,9 +70,7 @@ class LanguageModel:
             raise UserError(f"{adapter} trains more than plain LoRA on the model's blocks, which swim cannot continue.")
 
         self.shares_prefixes = shares_prefixes(self.config)
-        if self.shares_prefixes:
-            self.causal_lm.set_attn_implementation(TREE_ATTENTION)
-            use_lean_layers(self.network)
+        self.checkpointing = False
 
     def _head_is_frozen(self) -> bool:
         return not any(p.requires_grad for p in self.causal_lm.get_output_embeddings().parameters())
@@ -99,9 +95,10 @@ class LanguageModel:
         return {name: p for name, p in self.network.named_parameters() if "lora_" in name and f".{adapter}." in name}
 
     def checkpoint_activations(self) -> None:
-        """Non-reentrant, so that gradient also reaches the keys and values that a layer leaves for later passes."""
-        enable = getattr(self.causal_lm, "activation_checkpointing_enable", None)  # renamed within transformers 5
-        (enable or self.causal_lm.gradient_checkpointing_enable)({"use_reentrant": False})
+        self.checkpointing = True
+        if not self.shares_prefixes:
+            enable = getattr(self.causal_lm, "activation_checkpointing_enable", None)  # renamed within transformers 5
+            (enable or self.causal_lm.gradient_checkpointing_enable)({"use_reentrant": False})
 
     def copy_adapter(self, name: str) -> None:
         """Add a frozen copy of the policy as it is now."""
@@ -134,15 +131,9 @@ class LanguageModel:
         self.network.save_pretrained(folder, selected_adapters=[self.active_adapter], save_embedding_layers=False)
         (folder / "README.md").unlink(missing_ok=True)  # a model card with every field blank
 
-    def hidden_states(self, packing: Packing, past: KeyValues, kept: KeyValues | None = None) -> Tensor:
-        """The last layer's output for a packed tree. Each layer's keys and values are left in `kept`."""
-        output = self.causal_lm.model(
-            input_ids=self.tensor([packing.tokens]),
-            position_ids=self.tensor([packing.positions]),
-            use_cache=False,
-            tree=TreeContext(packing.branches, past, kept),
-        )
-        return output.last_hidden_state.squeeze(0)
+    @property
+    def blocks(self) -> Blocks:
+        return Blocks(self.causal_lm.model, self.active_adapter, self.checkpointing)
 
     def own_precision(self) -> torch.autocast:
         """The weights already have the type to compute in, so a trainer's autocast could only add casts."""

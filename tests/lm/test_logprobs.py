@@ -68,6 +68,8 @@ def test_sliding_windows_take_the_plain_path(tiny_model, tmp_path, architecture)
 
 def test_small_blocks_and_chunks_change_nothing(tiny_llama, tmp_path, monkeypatch):
     monkeypatch.setattr(attention, "BLOCK", 17)
+    monkeypatch.setattr(attention, "KEPT_WEIGHTS", 20_000)
+    monkeypatch.setattr(head, "CACHED_ROWS", 4)
     monkeypatch.setitem(head.CHUNK_LOGITS, "cpu", 5000)
     lm = adapted(tiny_llama)
     stock, expected = stock_result(lm, tmp_path)

@@ -34,7 +34,7 @@ class BuiltinSampler(Sampler):
         self.max_rows = max_rows
         self.cuda_graphs = cuda_graphs
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def sample(self, lm: LanguageModel, requests: Sequence[Request], temperature: float) -> list[Completion]:
         order = sorted(range(len(requests)), key=lambda i: requests[i].prompt)
         completions: dict[int, Completion] = {}

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from swim.lm.attention import KeyValues
+from swim.lm.blocks import KeyValues
 from swim.lm.model import LanguageModel
 from swim.lm.sequences import Tokens
 from swim.lm.tree import PrefixTree, pack
@@ -64,17 +64,14 @@ class DecodeCache:
 
     def _prefill(self, lm: LanguageModel, tree: PrefixTree, group: list[int]) -> SharedPrefix:
         stem = tree.stem(group)
-        shared: KeyValues = {}
-        if stem:
-            lm.hidden_states(pack([tree.sequences[group[0]][:stem]]), {}, shared)
+        shared = lm.blocks.key_values(pack([tree.sequences[group[0]][:stem]]), {}) if stem else {}
         rows_at_once = max(1, PREFILL_TOKENS // max(1, self.filled))
         for start in range(0, len(group), rows_at_once):
             rows = group[start : start + rows_at_once]
             packing = pack([tree.sequences[row] for row in rows], stem)
             if not packing.tokens:
                 continue
-            kept: KeyValues = {}
-            lm.hidden_states(packing, shared, kept)
+            kept = lm.blocks.key_values(packing, shared)
             slots = lm.tensor([path[stem:] + [-1] * (stem + self.filled - len(path)) for path in packing.paths])
             first = self.order.index(rows[0])
             self.mask[first : first + len(rows), 0, 0].masked_fill_(slots >= 0, 0)
@@ -104,20 +101,24 @@ class DecodeCache:
     def attend(self, layer: int, query: Tensor, key_value: Tensor) -> Tensor:
         """Store this step's keys and values (2, R, K, D) and attend with its scaled queries (R, K, G, D)."""
         keys, values = self.own[layer].index_copy_(3, self.slot, key_value[:, :, :, None])
-        _, heads, group, width = query.shape
+        rows, heads, group, width = query.shape
         sizes = [prefix.rows * group for prefix in self.prefixes]
+        own_scores = torch.bmm(query.view(-1, group, width), keys.flatten(0, 1).mT).view(rows, heads, group, -1)
         # With rows folded into the queries, each prefix is read once for all of its rows.
-        queries = query.transpose(0, 1).reshape(heads, -1, width).split(sizes, dim=1)
-        own_scores = (query @ keys.mT).add_(self.mask).transpose(0, 1).flatten(1, 2).split(sizes, dim=1)
+        queries, scores = (
+            part.transpose(0, 1).reshape(heads, rows * group, -1).split_with_sizes(sizes, 1)
+            for part in (query, own_scores.add_(self.mask))
+        )
         from_prefix, own_weights = [], []
-        for prefix, prefix_query, scores in zip(self.prefixes, queries, own_scores, strict=True):
+        for prefix, prefix_query, own in zip(self.prefixes, queries, scores, strict=True):
             prefix_keys, prefix_values = prefix.layers[layer]
-            weights = torch.cat([torch.bmm(prefix_query, prefix_keys.mT), scores], dim=2).softmax(-1)
-            on_prefix, on_own = weights.split([prefix_keys.shape[1], keys.shape[2]], dim=2)
+            weights = torch.cat([torch.bmm(prefix_query, prefix_keys.mT), own], dim=2).softmax(-1)
+            on_prefix, on_own = weights.split_with_sizes([prefix_keys.shape[1], keys.shape[2]], 2)
             from_prefix.append(torch.bmm(on_prefix, prefix_values))
             own_weights.append(on_own)
 
         def by_row(parts: list[Tensor]) -> Tensor:
-            return torch.cat(parts, dim=1).unflatten(1, (-1, group)).transpose(0, 1)
+            return torch.cat(parts, dim=1).view(heads, rows, group, -1).transpose(0, 1)
 
-        return (by_row(own_weights) @ values).add_(by_row(from_prefix))
+        from_own = torch.bmm(by_row(own_weights).flatten(0, 1), values.flatten(0, 1))
+        return from_own.view(query.shape).add_(by_row(from_prefix))

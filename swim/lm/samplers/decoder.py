@@ -12,6 +12,7 @@ import torch.nn.functional as F
 from peft.utils.integrations import dequantize_module_weight
 from torch import Tensor, nn
 
+from swim.lm.layers import rotate, rotations
 from swim.lm.model import LanguageModel
 from swim.lm.samplers.cache import DecodeCache
 
@@ -62,8 +63,7 @@ class MergedLayer:
         if self.head_norms:
             for part, norm in zip((query, query_key[:, self.heads :]), self.head_norms, strict=True):
                 part.copy_(normalise(part, norm))
-        turned = query_key.roll(self.width // 2, -1)
-        query_key.mul_(cos).addcmul_(turned, signed_sin)
+        query_key.copy_(rotate(query_key, cos, signed_sin))
         key_value = qkv[:, self.heads :].unflatten(1, (2, -1)).transpose(0, 1)
         attended = cache.attend(self.number, query.unflatten(1, (self.kv_heads, -1)) * self.scale, key_value)
         x = self.out(attended.flatten(1)).add_(x)
@@ -80,8 +80,7 @@ class MergedDecoder:
     def __call__(self, tokens: Tensor, positions: Tensor, cache: DecodeCache) -> Tensor:
         """The logits that follow one new token in each row."""
         x = self.model.embed_tokens(tokens)
-        cos, sin = self.model.rotary_emb(x, positions[:, None])
-        sin[..., : sin.shape[-1] // 2].neg_()
+        cos, sin = rotations(self.model, x, positions)
         cache.begin_step()
         for layer in self.layers:
             x = layer(x, cos, sin, cache)
