@@ -36,10 +36,13 @@ class Workload:
         return [warmup, *timed]
 
 
+BY_TASK = {"options": {"steps_per_generation": 8}}
+"""TRL pads a generation batch to its longest prompt, in every pass. This makes each of them one task."""
+
 WORKLOADS = {
-    "grpo-long": Workload("grpo", LONG, 4, 1),
-    "grpo-short": Workload("grpo", SHORT, 4, 1),
-    "grpo-mix": Workload("grpo", LONG + SHORT, 4, 1),
+    "grpo-long": Workload("grpo", LONG, 4, 1, BY_TASK),
+    "grpo-short": Workload("grpo", SHORT, 4, 1, {"micro_batch": 4}),
+    "grpo-mix": Workload("grpo", LONG + SHORT, 4, 1, BY_TASK),
     "sft-long": Workload("sft", LONG, 8, 1),
     "sft-short": Workload("sft", SHORT, 8, 2),
     "sft-mix": Workload("sft", LONG + SHORT, 8, 2),
