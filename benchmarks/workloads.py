@@ -44,7 +44,7 @@ WORKLOADS = {
     "grpo-short": Workload("grpo", SHORT, 4, 1, {"micro_batch": 4}),
     "grpo-mix": Workload("grpo", LONG + SHORT, 4, 1, BY_TASK),
     "sft-long": Workload("sft", LONG, 8, 1),
-    "sft-short": Workload("sft", SHORT, 8, 2),
+    "sft-short": Workload("sft", SHORT, 8, 2, {"micro_batch": 2}),
     "sft-mix": Workload("sft", LONG + SHORT, 8, 2),
     "generate": Workload("generate", LONG + SHORT, 64, 1, {"micro_batch": "task"}),
     "score": Workload("score", LONG + SHORT, 256, 1, {"micro_batch": 16, "attention": "eager"}),
