@@ -30,6 +30,8 @@ class Workload:
             order = shuffled_batches(examples, self.batch_size, data.tasks_per_batch, seed=0)
             if self.tasks in (LONG, SHORT):
                 order = [batch for batch in order if len({example.task for example in batch}) == 2]
+            if self.kind == "sft":  # cheap enough to warm up on a real batch, which also grows the heap to its size
+                return order[round_number * (self.batches_per_round + 1) :][: self.batches_per_round + 1]
             timed = order[round_number * self.batches_per_round :][: self.batches_per_round]
         brief = next(example for example in data.examples("train") if example.task == "8")
         warmup = [replace(brief, id=f"warm-up {i}", text=brief.text[:80]) for i in range(min(self.batch_size, 8))]
@@ -44,7 +46,7 @@ WORKLOADS = {
     "grpo-short": Workload("grpo", SHORT, 4, 1, {"micro_batch": 4}),
     "grpo-mix": Workload("grpo", LONG + SHORT, 4, 1, BY_TASK),
     "sft-long": Workload("sft", LONG, 8, 1),
-    "sft-short": Workload("sft", SHORT, 8, 2, {"micro_batch": 2}),
+    "sft-short": Workload("sft", SHORT, 8, 1, {"micro_batch": 2}),
     "sft-mix": Workload("sft", LONG + SHORT, 8, 2),
     "generate": Workload("generate", LONG + SHORT, 64, 1, {"micro_batch": "task"}),
     "score": Workload("score", LONG + SHORT, 256, 1, {"micro_batch": 16, "attention": "eager"}),

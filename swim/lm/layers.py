@@ -53,13 +53,17 @@ def _is_plain_lora(layer: Any, adapter: str) -> bool:
     return not (layer.training and getattr(layer.lora_dropout[adapter], "p", 0))
 
 
+def inverse_rms(x: Tensor, eps: float) -> Tensor:
+    return torch.linalg.vector_norm(x, dim=-1, keepdim=True).square_().div_(x.shape[-1]).add_(eps).rsqrt_()
+
+
 class _FrozenRMSNorm(torch.autograd.Function):
     """Keeps its input alone for the backward pass, where autograd would keep float32 copies of it."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, eps: float) -> Tensor:
         wide = x.to(torch.float32, copy=True)
-        scale = torch.linalg.vector_norm(wide, dim=-1, keepdim=True).square_().div_(x.shape[-1]).add_(eps).rsqrt_()
+        scale = inverse_rms(wide, eps)
         ctx.save_for_backward(x, weight, scale)
         return wide.mul_(scale).to(x.dtype).mul_(weight)
 

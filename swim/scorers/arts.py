@@ -21,6 +21,7 @@ from swim.lm.backbone import explained_loading
 from swim.scorers.arts_target import Target, input_text
 from swim.scorers.base import NeuralScorer
 from swim.scorers.t5_decoder import T5Decoder
+from swim.scorers.t5_encoder import encode_unpadded
 
 ENCODER_TOKENS = {"cpu": 768, "cuda": 16384}
 """Padded tokens in one pass of the encoder. A CPU is fastest when the attention scores stay in its cache."""
@@ -146,13 +147,16 @@ class ArTS(NeuralScorer):
             for task, pool in by_task(examples).items():
                 inputs = self._inputs(pool)
                 for rows in _like_lengths(inputs, DECODER_TOKENS):
-                    decoded = self._decode(self.targets[task], self._encode([inputs[row] for row in rows]))
+                    decoded = self._decode(self.targets[task], [inputs[row] for row in rows])
                     scores |= {id(pool[row]): result for row, result in zip(rows, decoded, strict=True)}
         return [scores[id(example)] for example in examples]
 
-    def _decode(self, target: Target, states: list[Tensor]) -> list[Scores]:
+    def _decode(self, target: Target, inputs: list[list[int]]) -> list[Scores]:
         """Greedy decoding. All rows advance together, as far as the nearest choice that any of them faces."""
-        decoder = T5Decoder(self.network, states)
+        device = self.network.device.type
+        dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
+        states = encode_unpadded(self.network.encoder, inputs, dtype) if device == "cpu" else self._encode(inputs)
+        decoder = T5Decoder(self.network, states, dtype)
         decodings = [target.decode(self.network.config.decoder_start_token_id) for _ in states]
         waiting = {row: next(decoding) for row, decoding in enumerate(decodings)}
         results: dict[int, Scores] = {}

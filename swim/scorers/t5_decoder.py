@@ -14,12 +14,10 @@ from torch.nn.utils.rnn import pad_sequence
 
 
 class T5Decoder:
-    def __init__(self, network: Any, states: list[Tensor]) -> None:
+    def __init__(self, network: Any, states: list[Tensor], dtype: torch.dtype) -> None:
         self.network = network
         self.stack = network.decoder
         self.heads = network.config.num_heads
-        device = network.device.type
-        dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
         self.states = pad_sequence(states, batch_first=True).to(dtype)
         zeros = [self.states.new_zeros(len(state)) for state in states]
         self.padding = pad_sequence(zeros, batch_first=True, padding_value=-torch.inf)[:, None]

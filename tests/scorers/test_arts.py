@@ -5,6 +5,7 @@ import torch
 from transformers import AutoTokenizer, T5ForConditionalGeneration
 
 import swim
+from swim.scorers import t5_encoder
 from swim.scorers.arts_target import Target, input_text
 from tests.tiny_models import practice_texts
 
@@ -59,6 +60,15 @@ def test_scores_equal_generate_limited_to_legal_targets(tiny_t5, downloaded, rea
         )
     assert real or len({str(scores) for scores in expected}) > 4
     assert scorer.score(essays) == expected
+
+
+def test_the_unpadded_encoder_equals_transformers_own(tiny_t5, monkeypatch):
+    monkeypatch.setattr(t5_encoder, "TOKENS_AT_ONCE", 200)
+    scorer = arts(tiny_t5)
+    inputs = scorer._inputs(ESSAYS)
+    with torch.no_grad():
+        expected = [scorer.network.encoder(torch.tensor([ids])).last_hidden_state[0] for ids in inputs]
+        torch.testing.assert_close(t5_encoder.encode_unpadded(scorer.network.encoder, inputs, torch.float32), expected)
 
 
 def test_the_loss_is_transformers_own_on_the_whole_target(tiny_t5):
