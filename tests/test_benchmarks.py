@@ -1,3 +1,4 @@
+import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks import vs_trl
@@ -30,6 +31,7 @@ def test_both_sides_do_the_same_work(tmp_path, tiny_t5):
 
 def test_the_flop_count_is_near_what_torch_counts(tiny_llama):
     lm, sequences = adapted(tiny_llama), [TokenSequence((5, 6, 7), tuple(range(10 + i, 20))) for i in range(3)]
-    with FlopCounterMode(display=False) as counter:
+    in_place = {torch.ops.aten.addmm_: lambda _, left, right, **__: 2 * left.numel() * right[1]}
+    with FlopCounterMode(display=False, custom_mapping=in_place) as counter:
         backpropagate(lm, sequences, lambda logprobs, _: logprobs.sum(), 100)
     assert 0.9 < sft_flops(lm, sequences) / counter.get_total_flops() < 1.1

@@ -32,7 +32,8 @@ def _encode(encoder: Any, inputs: list[list[int]], bias: Tensor) -> tuple[Tensor
         own, feed_forward = block.layer
         attention, normed = own.SelfAttention, _normalise(x, own.layer_norm, bias.dtype)
         heads = (layer(normed).unflatten(1, (len(bias), -1)) for layer in (attention.q, attention.k, attention.v))
-        attended = [_attend(*essay, bias) for essay in zip(*(part.split(lengths) for part in heads), strict=True)]
+        essays = zip(*(part.split(lengths) for part in heads), strict=True)
+        attended = [_attend(query, key, value, bias) for query, key, value in essays]
         x += attention.o(torch.cat(attended).flatten(1))
         x += feed_forward.DenseReluDense(_normalise(x, feed_forward.layer_norm, bias.dtype))
     return _normalise(x, encoder.final_layer_norm, bias.dtype).split(lengths)

@@ -162,7 +162,9 @@ def test_par_refuses_a_verifier_that_word_count_beats(rated, tmp_path):
 def test_the_chain_stops_before_grpo(swim, tiny_chain, tmp_path):
     weak = shutil.copytree(tiny_chain.verifier / "model", tmp_path / "weak")
     (weak / "validation.json").write_text(json.dumps({"val/qwk": 0.1, "val/length_qwk": 0.4}))
-    rewards = json.dumps([{"class_path": "swim.PAR", "init_args": {"verifier": str(weak)}}])
+    rewards = json.dumps(
+        [{"class_path": "swim.PAR", "init_args": {"verifier": str(weak), "allow_weak_verifier": False}}]
+    )
     with pytest.raises(UserError, match="Stopped before GRPO"):
         swim("fit", *tiny_chain.grpo_args, f"--model.rewards={rewards}", "--run_dir=grpo")
     assert not (tmp_path / "grpo" / "model").exists()
