@@ -46,11 +46,10 @@ def compare(name: str, jobs: list[Job], vllm_python: str | None) -> dict[str, An
     rounds: list[dict[str, Any]] = []
     for number, job in enumerate(jobs):
         sides = ("swim", "peer") if number % 2 == 0 else ("peer", "swim")
-        results = {side: measure(side, job) for side in sides}
+        results = {"vllm": measure("vllm", job, vllm_python)} if vllm_python and job.kind == "generate" else {}
+        results |= {side: measure(side, job) for side in sides}
         if results["swim"]["tokens"] != results["peer"]["tokens"]:
             raise RuntimeError(f"The two sides of {name} did different work: {results}")
-        if vllm_python and job.kind == "generate":
-            results["vllm"] = measure("vllm", job, vllm_python)
         tasks = [sorted({example.task for example in batch}) for batch in job.batches[1:]]
         rounds.append({**results, "tasks": tasks, "matmul_flops_per_second": matmul_rate(job.device, job.dtype)})
 
