@@ -124,21 +124,15 @@ def _train_stages(plan: Plan, check: Callable[[], None]) -> None:
         else:
             _train_stages(stage, check)
             say(f"Stage {name}: training {stage.run.path}", flush=True)
-            command = [
-                sys.executable,
-                "-m",
-                "swim.cli",
-                "fit",
-                "--config",
-                json.dumps(stage.resolved(), ensure_ascii=False),
-            ]
-            if status := _run_stage(command, name):
+            if status := _run_stage(name, stage):
                 raise UserError(f"Stage {name} stopped with status {status}. The same command resumes it.")
         check()
 
 
-def _run_stage(command: list[str], name: str) -> int:
+def _run_stage(name: str, stage: Plan) -> int:
     """A SIGTERM is passed on, so that the stage saves its state and does not outlive this process."""
+    settings = json.dumps(stage.resolved(), ensure_ascii=False)
+    command = [sys.executable, "-m", "swim.cli", "fit", "--config", settings]
     with subprocess.Popen(command, env=os.environ | {STAGE_VARIABLE: name}) as process:
         previous = signal.signal(signal.SIGTERM, lambda *_: process.terminate())
         try:
