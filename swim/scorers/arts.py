@@ -18,9 +18,9 @@ from swim.core.paths import Source
 from swim.core.records import Example
 from swim.core.rubric import Rubric, Scores
 from swim.lm.backbone import explained_loading
-from swim.scorers.arts_target import Target, input_text
-from swim.scorers.base import NeuralScorer
-from swim.scorers.t5_decoder import T5Decoder
+from swim.scorers.arts_target import Reading, Target, input_text
+from swim.scorers.base import NeuralScorer, within
+from swim.scorers.t5_decoder import T5Decoder, output_scale
 from swim.scorers.t5_encoder import encode_unpadded
 
 ENCODER_TOKENS = {"cpu": 768, "cuda": 16384}
@@ -133,16 +133,23 @@ class ArTS(NeuralScorer):
             encoder_attention_mask=self._pad([[1] * len(state) for state in states]),
             use_cache=False,
         ).last_hidden_state
-        config = self.network.config
-        scaled = getattr(config, "scale_decoder_outputs", config.tie_word_embeddings)
-        logits = self.network.lm_head(hidden[taught] * (config.d_model**-0.5 if scaled else 1))
+        logits = self.network.lm_head(hidden[taught] * output_scale(self.network.config))
         entropies = F.cross_entropy(logits.float(), labels[taught], reduction="none")
         return entropies.new_zeros(taught.shape).masked_scatter(taught, entropies).sum(1) / taught.sum(1).clamp(min=1)
 
-    @torch.no_grad()
     def score(self, examples: Sequence[Example]) -> list[Scores]:
+        return [reading.written for reading in self._read(examples)]
+
+    def expected(self, examples: Sequence[Example]) -> list[Scores]:
+        return [
+            {trait: within(s, reading.expected[trait]) for trait, s in self.rubric.tasks[example.task].traits.items()}
+            for example, reading in zip(examples, self._read(examples), strict=True)
+        ]
+
+    @torch.no_grad()
+    def _read(self, examples: Sequence[Example]) -> list[Reading]:
         dtype = self.network.encoder.block[0].layer[0].SelfAttention.q.weight.dtype
-        scores: dict[int, Scores] = {}
+        scores: dict[int, Reading] = {}
         with torch.autocast(self.network.device.type, dtype) if dtype == torch.bfloat16 else nullcontext():
             for task, pool in by_task(examples).items():
                 inputs = self._inputs(pool)
@@ -151,7 +158,7 @@ class ArTS(NeuralScorer):
                     scores |= {id(pool[row]): result for row, result in zip(rows, decoded, strict=True)}
         return [scores[id(example)] for example in examples]
 
-    def _decode(self, target: Target, inputs: list[list[int]]) -> list[Scores]:
+    def _decode(self, target: Target, inputs: list[list[int]]) -> list[Reading]:
         """Greedy decoding. All rows advance together, as far as the nearest choice that any of them faces."""
         device = self.network.device.type
         dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
@@ -159,7 +166,7 @@ class ArTS(NeuralScorer):
         decoder = T5Decoder(self.network, states, dtype)
         decodings = [target.decode(self.network.config.decoder_start_token_id) for _ in states]
         waiting = {row: next(decoding) for row, decoding in enumerate(decodings)}
-        results: dict[int, Scores] = {}
+        results: dict[int, Reading] = {}
         while waiting:
             count = min(len(pending) for pending, _ in waiting.values())
             fed = [waiting[row][0][:count] if row in waiting else [0] * count for row in range(len(states))]
@@ -170,7 +177,7 @@ class ArTS(NeuralScorer):
                 if len(pending) == count:
                     logit = dict(zip(options, logits[row], strict=True))
                     try:
-                        waiting[row] = decodings[row].send(max(allowed, key=logit.__getitem__))
+                        waiting[row] = decodings[row].send([logit[token] for token in allowed])
                     except StopIteration as end:
                         results[row] = end.value
                         del waiting[row]

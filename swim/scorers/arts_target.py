@@ -2,7 +2,10 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
 
+from scipy.special import softmax
 from transformers import PreTrainedTokenizerBase
 
 from swim.core.errors import UserError
@@ -12,8 +15,16 @@ from swim.lm.sequences import Tokens
 
 UNSCORED = "nan"
 
-Decoding = Generator[tuple[list[int], list[int]], int, Scores]
-"""Yields the tokens to feed and the tokens allowed next, is sent the one chosen, and returns the scores."""
+
+class Reading(NamedTuple):
+    """The scores that greedy decoding writes, and the mean of each one's distribution given those before it."""
+
+    written: Scores
+    expected: Scores
+
+
+Decoding = Generator[tuple[list[int], list[int]], list[float], Reading]
+"""Yields the tokens to feed and the tokens allowed next, and is sent the logits of those."""
 
 
 def input_text(example: Example) -> str:
@@ -61,8 +72,12 @@ class Target:
         return tokens, is_score, is_known
 
     def decode(self, start: int) -> Decoding:
-        """Force every token about which there is no choice, and stop after the last one about which there is."""
+        """Force every token about which there is no choice, and stop after the last one about which there is.
+
+        Values that begin with the same token, where that token is not the one chosen, share its probability evenly.
+        """
         scores: Scores = {}
+        means: Scores = {}
         pending = [start]
         for field in self.fields:
             pending += field.name
@@ -70,14 +85,21 @@ class Target:
                 pending += field.unscored
                 continue
             candidates, depth = field.values, 0
+            mean, undecided = 0.0, 1.0
             while len(candidates) > 1:
                 token, *others = allowed = sorted({tokens[depth] for tokens in candidates.values()})
                 if others:
-                    token = yield pending, allowed
-                    pending = []
+                    chances = dict(zip(allowed, softmax((yield pending, allowed)).tolist(), strict=True))
+                    token, pending = max(allowed, key=chances.__getitem__), []
+                    for other in set(allowed) - {token}:
+                        mean += (
+                            undecided * chances[other] * fmean(v for v, t in candidates.items() if t[depth] == other)
+                        )
+                    undecided *= chances[token]
                 pending.append(token)
                 candidates = {value: tokens for value, tokens in candidates.items() if tokens[depth] == token}
                 depth += 1
             ((scores[field.trait], tokens),) = candidates.items()
+            means[field.trait] = mean + undecided * scores[field.trait]
             pending += tokens[depth:]
-        return dict(reversed(scores.items()))
+        return Reading(dict(reversed(scores.items())), dict(reversed(means.items())))

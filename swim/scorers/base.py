@@ -11,7 +11,11 @@ from torch import Tensor, nn
 from swim.core.cells import clean_text
 from swim.core.errors import UserError, name_some
 from swim.core.records import Example
-from swim.core.rubric import Rubric, Scores
+from swim.core.rubric import Rubric, Scale, Scores
+
+
+def within(scale: Scale, estimate: float) -> float:
+    return float(min(max(estimate, scale.min), scale.max))
 
 
 class Scorer(ABC):
@@ -35,6 +39,17 @@ class Scorer(ABC):
     @abstractmethod
     def score(self, examples: Sequence[Example]) -> list[Scores]:
         """A value on the scale of every trait of each example's task, from its `task` and `text` alone."""
+
+    def expected(self, examples: Sequence[Example]) -> list[Scores]:
+        """Like `score`, but unrounded: anywhere between the ends of each scale."""
+        return self.score(examples)
+
+    def rounded(self, examples: Sequence[Example], estimates: Sequence[Scores]) -> list[Scores]:
+        """The nearest value on its scale to each estimate."""
+        return [
+            {trait: s.values[s.level(scores[trait])] for trait, s in self.rubric.tasks[example.task].traits.items()}
+            for example, scores in zip(examples, estimates, strict=True)
+        ]
 
     def score_texts(self, texts: Sequence[str], task: str | int | None = None) -> list[Scores]:
         """Score plain strings that answer the task of this name, which is needed if there are several."""

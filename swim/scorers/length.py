@@ -11,7 +11,7 @@ from swim.core.batches import by_task
 from swim.core.records import Example
 from swim.core.rubric import Rubric, Scores
 from swim.core.runs import read_json, write_json
-from swim.scorers.base import Scorer
+from swim.scorers.base import Scorer, within
 
 LENGTH_FILE = "length.json"
 FEWEST_TO_RESCALE_ON = 20
@@ -50,9 +50,12 @@ class LengthScorer(Scorer):
                     self.weights[name][trait] = weights.tolist()
 
     def score(self, examples: Sequence[Example]) -> list[Scores]:
+        return self.rounded(examples, self.expected(examples))
+
+    def expected(self, examples: Sequence[Example]) -> list[Scores]:
         return [
             {
-                trait: scale.values[scale.level(float(row @ self.weights[example.task][trait]))]
+                trait: within(scale, row @ self.weights[example.task][trait])
                 for trait, scale in self.rubric.tasks[example.task].traits.items()
             }
             for example, row in zip(examples, _features(examples), strict=True)

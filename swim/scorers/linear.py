@@ -16,7 +16,7 @@ from safetensors.numpy import load_file, save_file
 from swim.core.errors import UserError
 from swim.core.records import Example
 from swim.core.rubric import Rubric, Scale, Scores
-from swim.scorers.base import Scorer
+from swim.scorers.base import Scorer, within
 from swim.scorers.features import Counts, FeatureSpace
 from swim.scorers.ridge import inner_products, solve_ridge
 
@@ -93,6 +93,9 @@ class LinearScorer(Scorer):
             self.regressions.append(Regression.fit(examples, tasks, self.rubric.tasks[tasks[0]].traits))
 
     def score(self, examples: Sequence[Example]) -> list[Scores]:
+        return self.rounded(examples, self.expected(examples))
+
+    def expected(self, examples: Sequence[Example]) -> list[Scores]:
         scores: dict[int, Scores] = {}
         for tasks, regression in zip(self.pools, self.regressions, strict=True):
             scales = self.rubric.tasks[tasks[0]].traits
@@ -103,7 +106,7 @@ class LinearScorer(Scorer):
                 for example, row in zip(batch, estimates, strict=True):
                     row = row + regression.offsets[tasks.index(example.task)]
                     scores[id(example)] = {
-                        trait: scale.values[scale.level(float(value)) if example.text.strip() else 0]
+                        trait: within(scale, value if example.text.strip() else scale.min)
                         for (trait, scale), value in zip(scales.items(), row, strict=True)
                     }
         return [scores[id(example)] for example in examples]

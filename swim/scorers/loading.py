@@ -1,5 +1,6 @@
 """Load the scorer of a finished run."""
 
+import shutil
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -8,12 +9,13 @@ import torch
 from swim.core.data import SwimDataModule
 from swim.core.errors import UserError
 from swim.core.hardware import default_device
+from swim.core.rubric import Rubric
 from swim.core.runs import MANIFEST, Manifest
 from swim.scorers.arts import ArTS
 from swim.scorers.base import Scorer
 from swim.scorers.length import LengthScorer
 from swim.scorers.linear import LinearScorer
-from swim.scorers.stored import scorer_dir
+from swim.scorers.stored import fitted_to, refuse_as_reward, scorer_dir
 
 KINDS: dict[str, type[Scorer]] = {scorer.kind: scorer for scorer in (ArTS, LengthScorer, LinearScorer)}
 
@@ -39,12 +41,20 @@ def load_scorer(
 
 
 def verifier_for(
-    run: str | Path, data: SwimDataModule, device: torch.device, scorer_class: type[Scorer] | None = None
+    run: str | Path,
+    data: SwimDataModule,
+    device: torch.device,
+    scorer_class: type[Scorer] | None = None,
+    *,
+    as_reward: bool = False,
 ) -> Scorer:
     """A verifier that may judge `data`. Rewards and evaluators that name the same run share one copy."""
     model_dir = scorer_dir(run).resolve()
     manifest = Manifest.read(model_dir)
-    manifest.refuse_overlap(str(run), data.corpus.examples)
+    if as_reward:
+        refuse_as_reward(run)
+    if fitted_to(run) != "test":
+        manifest.refuse_overlap(str(run), data.corpus.examples)
     for name, task in data.rubric.tasks.items():
         known = manifest.rubric.tasks[name].traits if name in manifest.rubric.tasks else {}
         for trait, scale in task.traits.items():
@@ -56,3 +66,8 @@ def verifier_for(
     key = (model_dir, (model_dir / MANIFEST).stat().st_mtime_ns, device)
     scorer = _in_use[key] = _in_use.get(key) or load_scorer(model_dir, device, scorer_class)
     return scorer
+
+
+def copy_verifier(source: str | Path, rubric: Rubric, folder: Path) -> None:
+    """Make `folder` a verifier that stands alone."""
+    shutil.copytree(scorer_dir(source), folder, dirs_exist_ok=True)

@@ -1,18 +1,42 @@
-"""Where a run keeps its verifier, and how that did on its validation essays."""
+"""Where a run keeps its verifier, what that was fitted to, and how it did on its validation essays."""
 
 from pathlib import Path
+from typing import Literal
 
 from swim.core.errors import UserError
-from swim.core.runs import find_model_dir, read_json, require_model_dir
+from swim.core.runs import find_model_dir, read_json, require_model_dir, write_json
 
 VERIFIER_FOLDER = "verifier"
 VALIDATION_FILE = "validation.json"
+PROVENANCE_FILE = "provenance.json"
+
+FittedTo = Literal["train", "test", "unknown"]
 
 
 def scorer_dir(run: str | Path) -> Path:
     """A verifier run's model, or the copy of it that a generator run carries."""
     model_dir = require_model_dir(run)
     return find_model_dir(model_dir / VERIFIER_FOLDER) or model_dir
+
+
+def fitted_to(source: str | Path) -> FittedTo:
+    """The split that a verifier learnt from. That of a checkpoint trained elsewhere is unknown."""
+    if find_model_dir(source) is None:
+        return "unknown"
+    path = scorer_dir(source) / PROVENANCE_FILE
+    return read_json(path)["fitted_to"] if path.exists() else "train"
+
+
+def record_fitted_to(model_dir: Path, split: FittedTo) -> None:
+    write_json(model_dir / PROVENANCE_FILE, {"fitted_to": split})
+
+
+def refuse_as_reward(source: str | Path) -> None:
+    if fitted_to(source) == "test":
+        raise UserError(
+            f"The verifier {source} was fitted to test essays, so it may evaluate a simulator but never reward one. "
+            "Name a verifier that learnt from the training split."
+        )
 
 
 def stored_validation(model_dir: Path) -> dict[str, float]:

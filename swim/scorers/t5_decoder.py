@@ -13,6 +13,11 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 
+def output_scale(config: Any) -> float:
+    """The original T5 shrinks the decoder's output before the output layer; version 1.1 does not."""
+    return config.d_model**-0.5 if getattr(config, "scale_decoder_outputs", config.tie_word_embeddings) else 1
+
+
 class T5Decoder:
     def __init__(self, network: Any, states: list[Tensor], dtype: torch.dtype) -> None:
         self.network = network
@@ -25,7 +30,7 @@ class T5Decoder:
         self.length = 0
 
     def advance(self, tokens: Tensor, options: list[int]) -> Tensor:
-        """Feed (R, N) tokens; return the logits, up to a positive factor, of `options` as the next one."""
+        """Feed (R, N) tokens; return the logits of `options` as the next one."""
         x = self.stack.embed_tokens(tokens)
         start, self.length = self.length, self.length + tokens.shape[1]
         bias = self.stack.block[0].layer[0].SelfAttention.compute_bias(self.length, self.length)
@@ -36,7 +41,8 @@ class T5Decoder:
             x = x + self._attend_to_essay(cross.EncDecAttention, cross.layer_norm(x))
             x = feed_forward(x)
         with torch.autocast(x.device.type, enabled=False):
-            return self.stack.final_layer_norm(x[:, -1]).float() @ self.network.lm_head.weight[options].T
+            hidden = self.stack.final_layer_norm(x[:, -1]).float()
+            return hidden @ self.network.lm_head.weight[options].T * output_scale(self.network.config)
 
     def _attend_to_target(self, number: int, attention: Any, x: Tensor, bias: Tensor) -> Tensor:
         query, key, value = (
