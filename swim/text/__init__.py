@@ -1,0 +1,1 @@
+"""Error checkers and linguistic measures."""
