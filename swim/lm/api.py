@@ -1,0 +1,171 @@
+"""A chat model behind any OpenAI-compatible endpoint."""
+
+import os
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from tqdm import tqdm
+
+from swim.core.errors import UserError, name_some
+from swim.core.hashing import digest
+from swim.core.paths import Location
+from swim.core.protocols import Message
+from swim.core.runs import read_json, write_json
+from swim.lm.replies import FAILED, Reply, read_reply
+
+KEY_VARIABLE = "SWIM_API_KEY"
+"""Not the client's OPENAI_API_KEY, which would then go to whichever host a recipe names."""
+
+CACHE = Path("runs/api-cache")
+MOST_FAILURES_IN_A_ROW = 10
+REMEDIES = {
+    401: f"Set {KEY_VARIABLE} to your key for this endpoint.",
+    403: f"Check that the key in {KEY_VARIABLE} may use this model.",
+    404: "Check the model's name, and base_url, which usually ends in /v1.",
+}
+
+
+@dataclass
+class ChatAPI:
+    """A model at an OpenAI-compatible endpoint. Prompts are sent there, with any student text that they hold.
+
+    The key, if the endpoint needs one, is read from the environment variable SWIM_API_KEY.
+
+    Args:
+        base_url: The endpoint, such as http://localhost:8000/v1.
+        model: The model's name there.
+        concurrency: Requests in flight at once.
+        retries: Further tries, with growing pauses, after a rate limit, a server error or a lost connection.
+        timeout: Seconds to wait for one reply.
+        cache: The folder that keeps replies, so that none is paid for twice. By default, runs/api-cache.
+        extra: More fields for each request, such as {reasoning_effort: low}.
+        omit: Fields that the endpoint rejects, such as [temperature, seed].
+    """
+
+    base_url: str
+    model: str
+    concurrency: int = 8
+    retries: int = 4
+    timeout: float = 300.0
+    cache: Location | None = None
+    extra: dict[str, Any] = field(default_factory=dict)
+    omit: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        url = urlsplit(self.base_url)
+        if "@" in self.base_url or url.query:
+            raise UserError(f"The API's base_url is saved with the run, so it must hold no key. Set {KEY_VARIABLE}.")
+        if url.scheme not in ("http", "https") or not url.hostname:
+            raise UserError("The API's base_url must be a whole address, such as http://localhost:8000/v1.")
+        if not self.model:
+            raise UserError("Name the API's model.")
+        if self.concurrency < 1 or self.retries < 0 or self.timeout <= 0:
+            raise UserError("The API needs a concurrency of at least 1, retries of 0 or more and a timeout above 0.")
+        if not find_spec("openai"):
+            raise UserError("A model behind an API needs the openai client. In swim's folder: pip install '.[api]'")
+        self.base_url = self.base_url.rstrip("/")
+
+    def ask(
+        self,
+        chats: Sequence[Sequence[Message]],
+        seeds: Sequence[int] | None = None,
+        max_tokens: int = 1024,
+        temperature: float = 1.0,
+    ) -> list[Reply]:
+        """One reply for each chat, in order. Equal chats with equal seeds are one request.
+
+        A failed request is sent again by the next call. Failures that no retry would mend raise a `UserError`.
+        """
+        bodies = [
+            {"messages": list(chat), "seed": seed % 2**31, "max_completion_tokens": max_tokens}
+            | {"temperature": float(temperature), **self.extra}
+            for chat, seed in zip(chats, [0] * len(chats) if seeds is None else seeds, strict=True)
+        ]
+        folder = Path(self.cache or CACHE)
+        files = [folder / f"{digest(self.base_url, self.model, body, self.omit)}.json" for body in bodies]
+        wanted = dict(zip(files, bodies, strict=True))
+        replies = {file: read_reply(read_json(file)) for file in wanted if file.exists()}
+        missing = {file: body for file, body in wanted.items() if file not in replies}
+        _say(f"{len(missing)} requests to {self.model} at {self.base_url}; {len(replies)} more are cached.")
+
+        in_a_row = 0
+        with closing(self._send_all(missing)) as arrivals:  # type: ignore[type-var]
+            for file, reply in arrivals:
+                replies[file] = reply
+                in_a_row = in_a_row + 1 if reply.problem == FAILED else 0
+                if in_a_row == min(MOST_FAILURES_IN_A_ROW, len(wanted)):
+                    raise UserError(
+                        f"{in_a_row} requests in a row to {self.base_url} failed, the last with: {reply.detail}\n"
+                        "Check the endpoint and run the command again. Replies so far are cached."
+                    )
+        if problems := Counter(f"{r.problem} ({r.detail})" for r in replies.values() if r.problem):
+            _say(f"Left out: {name_some((f'{count} {what}' for what, count in problems.most_common()), 3)}")
+        return [replies[file] for file in files]
+
+    def _send_all(self, bodies: dict[Path, dict[str, Any]]) -> Iterator[tuple[Path, Reply]]:
+        if not bodies:
+            return
+        import openai
+
+        client = openai.OpenAI(
+            base_url=self.base_url,
+            api_key=_key() or "none",
+            max_retries=self.retries,
+            timeout=self.timeout,
+            http_client=openai.DefaultHttpxClient(follow_redirects=False),  # prompts go only where the user said
+        )
+        with client, ThreadPoolExecutor(self.concurrency) as pool:
+            try:
+                sent = {pool.submit(self._send, client, file, body): file for file, body in bodies.items()}
+                for future in tqdm(as_completed(sent), "Asking", len(sent), leave=False, unit="reply", disable=None):
+                    yield sent[future], future.result()
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def _send(self, client: Any, file: Path, body: dict[str, Any]) -> Reply:
+        import openai
+
+        fields = {name: value for name, value in body.items() if name not in self.omit}
+        try:
+            response = client.chat.completions.with_raw_response.create(
+                model=self.model, messages=body["messages"], extra_body=fields
+            )
+            choice = response.http_response.json()["choices"][0]
+            reply = read_reply(choice)
+        except openai.APIError as error:
+            detail = _without_key(str(error))
+            if remedy := REMEDIES.get(getattr(error, "status_code", 0)):
+                raise UserError(f"{self.base_url} answered: {detail}\n{remedy}") from None
+            if error.code not in ("content_filter", "content_policy_violation"):
+                return Reply(problem=FAILED, detail=detail)
+            choice = {"message": {}, "finish_reason": "content_filter"}
+            reply = read_reply(choice)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return Reply(problem=FAILED, detail="the answer is not a chat completion")
+        write_json(file, choice)
+        return reply
+
+
+def _key() -> str:
+    key = os.environ.get(KEY_VARIABLE, "").strip()
+    if not re.fullmatch(r"[!-~]*", key):
+        raise UserError(f"{KEY_VARIABLE} holds spaces or other characters that no key has. Set it again.")
+    return key
+
+
+def _without_key(message: str) -> str:
+    """Some servers quote the key that they reject."""
+    return (message.replace(key, "***") if (key := _key()) else message)[:300]
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
