@@ -16,6 +16,7 @@ VERBS = {
     "init": ("init", "Draft a rubric and recipes from a spreadsheet of scored essays."),
     "simulate": ("simulate", "Write essays for target score profiles."),
     "score": ("score", "Add a verifier's scores to a table of essays."),
+    "report": ("report", "Compare runs on one self-contained HTML page."),
 }
 USAGE = "\n".join(
     [

@@ -1,21 +1,23 @@
-# A 135M simulator for ASAP, on part of an epoch. Give --data.path.
+# A 135M simulator for ASAP's source-based tasks. Give --data.path.
 stages:
-  verifier: verifier.yaml
+  verifier: linear.yaml
 model:
   class_path: swim.SFT
   init_args:
-    backbone: ../../lightning_configs/backbones/smollm2-135m.yaml
+    backbone: {name: HuggingFaceTB/SmolLM2-135M-Instruct, lora_rank: 32}
     evaluator:
       class_path: swim.ProfileAlignment
       init_args: {verifier: "${stages.verifier}"}
-    lr: 1.0e-3
+    lr: 2.0e-3
+    schedule: linear
+    warmup: 0.03
 data:
   class_path: swim.AsapDataModule
   init_args:
+    tasks: [3, 4, 5, 6]
     batch_size: 16
-    max_eval: 400
-    # A model this small needs help to follow a profile.
-    prompt: {levels: words, plan_length: true}
+    # The model learns the passage from the essays, in a third of the time that reading it takes.
+    prompt: {levels: words, passage: false, plan_length: true}
 trainer:
-  max_steps: 48
+  max_steps: 380
   limit_val_batches: 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field
+from statistics import fmean
 from typing import Any
 
 Scores = dict[str, float]
@@ -60,6 +61,11 @@ class Rubric:
     def __post_init__(self) -> None:
         seen = (trait for task in self.tasks.values() for trait in task.traits)
         object.__setattr__(self, "traits", tuple(dict.fromkeys([*self.traits, *seen])))
+
+    def strength(self, task: str, scores: Scores) -> float:
+        """The mean of the scores, each from 0 at the bottom of its scale to 1 at the top; with none, the middle."""
+        scales = self.tasks[task].traits
+        return fmean([scales[trait].fraction(score) for trait, score in scores.items()] or [0.5])
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -27,6 +27,7 @@ from swim.modules.grpo_loss import SampledTokens, group_advantages, token_diagno
 from swim.modules.rewards import weighted_rewards
 
 REFERENCE = "reference"
+TARGET_FIELDS = ("id", "sample", "task", "target")
 
 
 class GRPO(Generator):
@@ -181,7 +182,10 @@ class GRPO(Generator):
     def results(self, split: str) -> tuple[dict[str, float], list[dict[str, Any]]]:
         metrics, rows = super().results(split)
         outputs, self.start_outputs = self.start_outputs, []
-        return metrics | self.evaluate(outputs, "start")[0], rows
+        start_metrics, start_rows = self.evaluate(outputs, "start")
+        for row, start in zip(rows, start_rows, strict=False):  # there are none while training
+            row["start"] = {key: value for key, value in start.items() if key not in TARGET_FIELDS}
+        return metrics | start_metrics, rows
 
     def evaluate(self, outputs: list[Output], prefix: str) -> tuple[dict[str, float], list[dict[str, Any]]]:
         metrics, rows = super().evaluate(outputs, prefix)

@@ -27,11 +27,24 @@ def test_layouts(options, expected):
     assert user["content"] == expected
 
 
-def test_lengths_are_drawn_from_the_closest_profiles():
-    prompter = EssayPrompter(plan_length=True)
-    prompter.fit([essay(overall=3)] * 5 + [essay(overall=11)] * 5, [*range(10, 15), *range(90, 95)])
-    drawn = {prompter.planned_length(essay(overall=2), RUBRIC, Random(seed)) for seed in range(50)}
-    assert drawn == set(range(10, 15))
+def planned(essays, lengths, target, **options):
+    prompter = EssayPrompter(plan_length=True, **options)
+    prompter.fit(essays, lengths)
+    return {prompter.planned_length(target, RUBRIC, Random(seed)) for seed in range(50)}
+
+
+@pytest.mark.parametrize(("spread", "expected"), [(1, {16, 36, 64}), (0.5, {25, 36, 49}), (0, {36})])
+def test_lengths_vary_as_those_of_real_essays_with_the_profile(spread, expected):
+    essays = [essay(overall=3)] * 21 + [essay(overall=11)] * 21
+    lengths = [16, 36, 64] * 7 + [200, 300, 400] * 7
+    assert planned(essays, lengths, essay(overall=3), length_spread=spread) == expected
+
+
+def test_an_unseen_profile_gets_the_length_of_the_trait_that_decides_it():
+    profiles = [(2, 1), (2, 3), (7, 1), (7, 6), (12, 3), (12, 6)] * 100
+    essays = [essay(overall=overall, word_choice=choice) for overall, choice in profiles]
+    lengths = [overall**2 for overall, _ in profiles]
+    assert planned(essays, lengths, essay(overall=12, word_choice=1)) == {144}
 
 
 def test_par_is_equation_2_over_the_traits_of_the_target():

@@ -1,6 +1,5 @@
 """How close a verifier finds generated essays to their target profiles: as a reward, and as an evaluation."""
 
-import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,8 +17,8 @@ from swim.core.records import Example, Output
 from swim.core.rubric import Rubric, Scores
 from swim.core.runs import find_model_dir
 from swim.scorers.base import Scorer
-from swim.scorers.loading import verifier_for
-from swim.scorers.stored import VERIFIER_FOLDER, refuse_weak_verifier, scorer_dir
+from swim.scorers.loading import copy_verifier, verifier_for
+from swim.scorers.stored import VERIFIER_FOLDER, refuse_as_reward, refuse_weak_verifier, scorer_dir
 
 
 def trait_errors(predicted: Scores, target: Example, rubric: Rubric) -> dict[str, float]:
@@ -33,8 +32,9 @@ def par(predicted: Scores, target: Example, rubric: Rubric) -> float:
     return 1 - fmean(trait_errors(predicted, target, rubric).values())
 
 
-def score_outputs(verifier: Scorer, outputs: Sequence[Output]) -> list[Scores]:
-    return verifier.score([replace(output.target, text=output.text, scores={}) for output in outputs])
+def score_outputs(verifier: Scorer, outputs: Sequence[Output], rounded: bool = True) -> list[Scores]:
+    essays = [replace(output.target, text=output.text, scores={}) for output in outputs]
+    return verifier.score(essays) if rounded else verifier.expected(essays)
 
 
 class PAR(Reward):
@@ -45,6 +45,7 @@ class PAR(Reward):
         weight: This reward's factor in the sum.
         scorer_class: The verifier's class, if it is your own.
         allow_weak_verifier: Go on even if the verifier's validation QWK is below that of word count alone.
+        smooth: Use the verifier's unrounded scores, so that rollouts seldom tie.
     """
 
     def __init__(
@@ -53,24 +54,28 @@ class PAR(Reward):
         weight: float = 1.0,
         scorer_class: type[Scorer] | None = None,
         allow_weak_verifier: bool = False,
+        smooth: bool = False,
     ) -> None:
         super().__init__(weight)
         self.source = verifier
         self.scorer_class = scorer_class
         self.allow_weak_verifier = allow_weak_verifier
+        self.smooth = smooth
         self.errors: list[dict[str, float]] = []
 
     def setup(self, data: SwimDataModule, device: torch.device) -> None:
         self.rubric = data.rubric
-        self.verifier = verifier_for(self.source, data, device, self.scorer_class)
+        self.verifier = verifier_for(self.source, data, device, self.scorer_class, as_reward=True)
         self.check()
 
     def check(self) -> None:
+        refuse_as_reward(self.source)
         if not self.allow_weak_verifier and find_model_dir(self.source):
             refuse_weak_verifier(scorer_dir(self.source))
 
     def score(self, outputs: Sequence[Output]) -> list[float]:
-        scored = list(zip(score_outputs(self.verifier, outputs), [output.target for output in outputs], strict=True))
+        scores = score_outputs(self.verifier, outputs, rounded=not self.smooth)
+        scored = list(zip(scores, [output.target for output in outputs], strict=True))
         self.errors = [trait_errors(predicted, target, self.rubric) for predicted, target in scored]
         return [par(predicted, target, self.rubric) for predicted, target in scored]
 
@@ -114,14 +119,13 @@ class ProfileAlignment(Evaluator):
         return Evaluation(metrics, [{"predicted": s, "par": p} for s, p in zip(predicted, pars, strict=True)])
 
     def save(self, model_dir: Path) -> None:
-        shutil.copytree(scorer_dir(self.source), model_dir / VERIFIER_FOLDER, dirs_exist_ok=True)
+        copy_verifier(self.source, self.rubric, model_dir / VERIFIER_FOLDER)
 
     def showcase(self, rows: Sequence[dict[str, Any]]) -> str:
         """The essays with the lowest and the highest target, however well they turned out."""
 
         def strength(row: dict[str, Any]) -> float:
-            scales = self.rubric.tasks[row["task"]].traits
-            return fmean(scales[trait].fraction(score) for trait, score in row["target"].items())
+            return self.rubric.strength(row["task"], row["target"])
 
         def show(title: str, row: dict[str, Any]) -> str:
             scales = self.rubric.tasks[row["task"]].traits

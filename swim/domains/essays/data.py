@@ -29,4 +29,5 @@ class EssayDataModule(SwimDataModule):
             return
         self.prompter.profiles.save(model_dir)
         CopyCheck.of(self.examples("train"), self.rubric).save(model_dir)
-        write_json(model_dir / DECODING_FILE, {"plan_length": self.prompter.plan_length})
+        decoding = {"plan_length": self.prompter.plan_length, "length_spread": self.prompter.length_spread}
+        write_json(model_dir / DECODING_FILE, decoding)

@@ -23,8 +23,8 @@ class ProfileBook:
 
     tasks: dict[str, list[RealProfile]] = field(default_factory=dict)
 
-    def nearest(self, task: str, scores: Scores, rubric: Rubric, at_least: int = 1) -> list[RealProfile]:
-        """The `at_least` entries closest to `scores` on the traits it names, and any that tie with them."""
+    def nearest(self, task: str, scores: Scores, rubric: Rubric) -> list[RealProfile]:
+        """The entries that tie for closest to `scores` on the traits it names."""
         scales = rubric.tasks[task].traits
         entries = self.tasks.get(task, [])
 
@@ -33,8 +33,8 @@ class ProfileBook:
             return round(sum(gaps), 6)
 
         distances = [distance(entry) for entry in entries]
-        limit = max(sorted(distances)[:at_least], default=0)
-        return [entry for entry, gap in zip(entries, distances, strict=True) if gap <= limit]
+        least = min(distances, default=0)
+        return [entry for entry, gap in zip(entries, distances, strict=True) if gap == least]
 
     def save(self, model_dir: Path) -> None:
         write_json(

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any, Literal
 
+from swim.core.errors import UserError
 from swim.core.protocols import Message, Prompter
 from swim.core.records import Example
 from swim.core.rubric import Rubric, Scale
+from swim.domains.essays.lengths import LengthPlan
 from swim.domains.essays.profiles import ProfileBook, RealProfile
 
 ROLE = (
@@ -14,7 +16,6 @@ ROLE = (
     "Reply with the essay alone, and never mention scores or a rubric."
 )
 LEVEL_WORDS = ("very poor", "weak", "average", "good", "excellent")
-LENGTH_NEIGHBOURS = 5
 
 
 class EssayPrompter(Prompter):
@@ -25,8 +26,9 @@ class EssayPrompter(Prompter):
         levels: `numbers` gives each score with its range, as the paper does. `words` adds a word such as "weak" and
             puts the overall score last, which small models follow sooner.
         passage: Include the task's source passage.
-        plan_length: End each generated essay at a sentence, near a length drawn from training essays with the
-            closest profiles.
+        plan_length: End each generated essay at a sentence, near a length that training essays with such a
+            profile have.
+        length_spread: How much planned lengths vary for one profile: 1 as much as real ones, 0 not at all.
     """
 
     def __init__(
@@ -35,12 +37,17 @@ class EssayPrompter(Prompter):
         levels: Literal["numbers", "words"] = "numbers",
         passage: bool = True,
         plan_length: bool = False,
+        length_spread: float = 1.0,
     ) -> None:
+        if not 0 <= length_spread <= 1:
+            raise UserError(f"--data.prompt.length_spread must be from 0 to 1, not {length_spread}.")
         self.order = order
         self.levels = levels
         self.passage = passage
         self.plan_length = plan_length
+        self.length_spread = length_spread
         self.profiles = ProfileBook()
+        self._length_plans: dict[str, LengthPlan] = {}
 
     def messages(self, target: Example, rubric: Rubric) -> list[Message]:
         task = rubric.tasks[target.task]
@@ -64,12 +71,13 @@ class EssayPrompter(Prompter):
         return {"kind": kind, "order": self.order, "levels": self.levels, "passage": self.passage}
 
     def fit(self, examples: Sequence[Example], token_counts: Sequence[int]) -> None:
-        self.profiles = ProfileBook()
+        self.profiles, self._length_plans = ProfileBook(), {}
         for example, tokens in zip(examples, token_counts, strict=True):
             self.profiles.tasks.setdefault(example.task, []).append(RealProfile(example.scores, tokens))
 
     def planned_length(self, target: Example, rubric: Rubric, rng: Random) -> int | None:
-        if not self.plan_length:
+        if not (self.plan_length and (essays := self.profiles.tasks.get(target.task))):
             return None
-        neighbours = self.profiles.nearest(target.task, target.scores, rubric, LENGTH_NEIGHBOURS)
-        return rng.choice(neighbours).tokens if neighbours else None
+        if target.task not in self._length_plans:
+            self._length_plans[target.task] = LengthPlan.fit(essays, rubric.tasks[target.task].traits)
+        return self._length_plans[target.task].draw(target.scores, self.length_spread, rng)
