@@ -11,7 +11,7 @@ from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint, ProgressBar
 from tqdm import tqdm
 
-from swim.commands.identity import EVALUATION, Identity
+from swim.commands.identity import Identity
 from swim.core.errors import UserError, name_some
 
 SHOWN = ("train/loss", "train/reward", "val/loss", "val/qwk")
@@ -47,7 +47,7 @@ class CheckpointIdentity(Callback):
     """
 
     def __init__(self, identity: Identity) -> None:
-        self.identity = identity.without(EVALUATION)
+        self.identity = identity.weights
 
     def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
         checkpoint["identity"] = self.identity.settings

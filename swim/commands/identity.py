@@ -26,10 +26,23 @@ INCIDENTAL = (
     "model.token_budget",
     "model.activation_checkpointing",
     "model.sampler*",
+    *(f"*.api.{option}" for option in ("concurrency", "retries", "timeout", "cache")),
+    "data.students",
 )
-"""How and where a run is carried out. Change these and it still resumes."""
+"""How and where a run is carried out. Change these and it still resumes.
 
-EVALUATION = ("data.max_eval", "model.eval_*", "model.evaluator*", "data.prompt.plan_length", "trainer.limit_test_*")
+The roster shows in the data's fingerprint. Left out here, its names do not reach a logger.
+"""
+
+EVALUATION = (
+    "data.max_eval",
+    "data.prompt.plan_length",
+    "data.prompt.length_spread",
+    "model.controls",
+    "model.eval_*",
+    "model.evaluator*",
+    "trainer.limit_test_*",
+)
 """These change a run's results, but `validate`, `test` and `predict` may set them anew for the same weights."""
 
 GENERATION = ("data.prompt*", "data.max_eval")
@@ -54,6 +67,11 @@ class Identity:
 
     def without(self, patterns: tuple[str, ...]) -> Identity:
         return Identity({k: v for k, v in self.settings.items() if not any(fnmatch(k, p) for p in patterns)})
+
+    @property
+    def weights(self) -> Identity:
+        """What decides the trained weights, however they are evaluated."""
+        return self.without(EVALUATION)
 
     @property
     def hash(self) -> str:

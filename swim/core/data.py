@@ -130,11 +130,14 @@ class SwimDataModule(LightningDataModule):
     def predict_dataloader(self) -> Batches:
         return self._held_out("test")
 
+    def evaluated(self, split: Split) -> list[Example]:
+        """The targets that a generator writes for."""
+        examples = self.examples(split)
+        return stratified_subset(examples, self.max_eval, self.split_seed) if self.max_eval else examples
+
     def _held_out(self, split: Split) -> Batches:
         assert self.trainer is not None
-        examples = self.examples(split)
-        if self.max_eval and self.trainer.lightning_module.generates:
-            examples = stratified_subset(examples, self.max_eval, self.split_seed)
+        examples = self.evaluated(split) if self.trainer.lightning_module.generates else self.examples(split)
         batches = chunks([example for task in by_task(examples).values() for example in task], EVAL_BATCH_SIZE)
         return Batches(len(batches), batches.__iter__)
 
@@ -146,3 +149,14 @@ class SwimDataModule(LightningDataModule):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.batches_served = state_dict["batches_served"]
+
+
+class PersonalDataModule(SwimDataModule):
+    """Data from which each student on a roster can get an adapter. `examples("train")` is the pool of stage 1."""
+
+    def personal_examples(self) -> dict[str, list[Example]]:
+        """The training examples of each student on the roster."""
+        raise NotImplementedError
+
+    def owner(self, example: Example) -> str:
+        raise NotImplementedError

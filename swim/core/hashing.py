@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 
 from swim.core.records import Example
 
@@ -16,5 +15,4 @@ def derive_seed(*parts: object) -> int:
 
 
 def example_hash(example: Example) -> str:
-    """Identifies an example across runs by its letters and digits, since ids change when a table is sorted or grows."""
-    return digest(re.sub(r"[\W_]+", "", example.text.casefold()) or example.text)
+    return digest(example.content())

@@ -23,6 +23,9 @@ Message = dict[str, str]
 class Prompter(ABC):
     """Turns a target into the chat that asks for it."""
 
+    likelihood = False
+    """Whether evaluation also measures the log-probability of each held-out text."""
+
     @abstractmethod
     def messages(self, target: Example, rubric: Rubric) -> list[Message]:
         """The conversation up to the model's turn. It must not depend on `target.text`."""
@@ -37,6 +40,14 @@ class Prompter(ABC):
     def planned_length(self, target: Example, rubric: Rubric, rng: Random) -> int | None:
         """The number of tokens near which the output should end, or None to leave that to the model."""
         return None
+
+    def choices(self, target: Example) -> tuple[str, ...]:
+        """The only replies allowed, if there is such a list."""
+        return ()
+
+    def greedy(self, target: Example) -> bool:
+        """Whether evaluation takes the likeliest reply to this target, whatever its temperature."""
+        return False
 
 
 class Reward(ABC):

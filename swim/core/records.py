@@ -1,7 +1,8 @@
 """What readers yield and generators write."""
 
+import re
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from swim.core.rubric import Rubric, Scores
 
@@ -18,6 +19,14 @@ class Example:
     split: Split
     text: str
     scores: Scores
+
+    def content(self) -> object:
+        """What it is known by across runs: its letters and digits, since ids change when a table is sorted or grows."""
+        return re.sub(r"[\W_]+", "", self.text.casefold()) or self.text
+
+    def dump(self) -> dict[str, Any]:
+        """Its line in `swim inspect --dump`."""
+        return vars(self)
 
 
 @dataclass(frozen=True)
@@ -44,8 +53,14 @@ class Corpus:
 
 @dataclass(frozen=True)
 class Output:
-    """A text generated for `target`. It is not `finished` if the token limit cut it off."""
+    """A text generated for `target`. It is not `finished` if the token limit cut it off.
+
+    `logprob` is that of the target's own text, where it was measured. `method` names the control that wrote the
+    text, if it was not the model under evaluation.
+    """
 
     target: Example
     text: str
     finished: bool = True
+    logprob: float | None = None
+    method: str = ""

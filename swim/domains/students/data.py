@@ -1,0 +1,211 @@
+"""The base of the student DataModules. A domain writes the methods from `attempts` to `baselines`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, cast
+
+from swim.core.data import PersonalDataModule
+from swim.core.errors import UserError, name_some
+from swim.core.records import Corpus, Example, Split
+from swim.core.rubric import Rubric
+from swim.core.runs import write_json
+from swim.domains.students.controls import seeded_subset, with_controls
+from swim.domains.students.guidance import GuidanceWriter, Templates
+from swim.domains.students.prompts import StudentPrompter
+from swim.domains.students.records import Attempts, Mode, Record
+from swim.domains.students.roster import Roster
+from swim.domains.students.selection import Selection
+
+Baseline = Callable[[Sequence[Record]], Sequence[str | None]]
+"""An answer to each record, plain or guided, or None where the baseline has none."""
+
+PROFILES_FILE = "profiles.json"
+
+
+class StudentDataModule(PersonalDataModule):
+    """Students' answers, split by time within each student, with guided records mixed in.
+
+    Args:
+        prompt: How a record is put to the model.
+        students: Who gets an adapter and is evaluated: so many of those with the most records, or a list of names.
+        outside_pool: So many of them are kept out of stage 1, to show how the method does on new students.
+        pool_size: Students in stage 1: the roster, then those with the most records. Null takes everyone.
+        val_share: The share of each student's records, before the test ones, that validates.
+        test_share: The share of each student's records, the newest, that tests.
+        max_train: Plain training records of a student, the latest.
+        max_pooled: Plain records of a student in stage 1, if fewer than `max_train`.
+        max_held_out: Plain records of a student in each held-out split.
+        guided_share: The share of training records that are guided, as far as a student's mistakes allow.
+        max_guided_held_out: Guided records of a student in each held-out split.
+        use_modes: Keep only these guidance modes.
+        held_out_problems: This share of the test problems is never trained on, and responsiveness is measured on
+            them alone. Use it where problems repeat, or a model can learn their keys and ignore the guidance.
+        profile_every: A profile is renewed after so many records. Those in between share it, and compute it once.
+        guidance: Who writes the tutor's turns. By default, the domain's templates.
+    """
+
+    prompter: StudentPrompter
+    modes: ClassVar[dict[str, Mode]] = {}
+
+    def __init__(
+        self,
+        prompt: StudentPrompter | None = None,
+        students: int | list[str | int] = 15,
+        outside_pool: int = 0,
+        pool_size: int | None = None,
+        val_share: float = 0.1,
+        test_share: float = 0.2,
+        max_train: int | None = None,
+        max_pooled: int | None = None,
+        max_held_out: int | None = None,
+        guided_share: float = 0.2,
+        max_guided_held_out: int = 60,
+        use_modes: list[str] | None = None,
+        held_out_problems: float = 0.0,
+        profile_every: int = 1,
+        guidance: GuidanceWriter | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.prompter = prompt or StudentPrompter()
+        self.students = students if isinstance(students, int) else [str(name) for name in students]
+        self.outside_pool = outside_pool
+        self.pool_size = pool_size
+        self.val_share = val_share
+        self.test_share = test_share
+        self.max_train = max_train
+        self.max_pooled = max_pooled
+        self.max_held_out = max_held_out
+        self.guided_share = guided_share
+        self.max_guided_held_out = max_guided_held_out
+        self.use_modes = use_modes
+        self.held_out_problems = held_out_problems
+        self.profile_every = profile_every
+        self.guidance = guidance or Templates()
+        self._check_options()
+
+    def attempts(self) -> Attempts:
+        """Read every answer. Leave what is costly to `prepare`."""
+        raise NotImplementedError
+
+    def prepare(self, records: Sequence[Record]) -> list[Record]:
+        """Add what is costly to the records that are kept, plain and guided."""
+        return list(records)
+
+    def profile(self, earlier: Sequence[Record], upcoming: Record | None) -> str:
+        """Describe a student. `upcoming` is None if the profile is to serve several records; never read its answer."""
+        return ""
+
+    def corrections(self, records: Sequence[Record]) -> list[Record]:
+        """A copy of a record, with its `target` set, for each mistake in it."""
+        return [replace(record, target=record.key) for record in records if self.is_wrong(record)]
+
+    def advise(self, record: Record) -> str:
+        """Template guidance in `record.mode`, the same each time; "" if there is none."""
+        raise NotImplementedError
+
+    def facts(self, record: Record) -> str:
+        """What a model is told before it writes guidance."""
+        problem = self.prompter.question(record)
+        return f"Problem: {problem}\nThe student's answer: {record.answer}\nThe right answer: {record.target}"
+
+    def fidelity(self, records: Sequence[Record], answers: Sequence[str]) -> list[float]:
+        """How like each plain record's real answer the simulated one is, from 0 to 1."""
+        return [float(self.same(answer, record.answer)) for record, answer in zip(records, answers, strict=True)]
+
+    def baselines(self) -> dict[str, Baseline]:
+        return {"most_common": self._most_common, "always_right": _always_right}
+
+    def same(self, answer: str, truth: str) -> bool:
+        """An empty answer matches nothing."""
+        return self.prompter.normalise(answer) == self.prompter.normalise(truth) != ""
+
+    def is_wrong(self, record: Record) -> bool:
+        return record.key is not None and not self.same(record.answer, record.key)
+
+    @property
+    def used_modes(self) -> list[str]:
+        if unknown := [mode for mode in self.use_modes or () if mode not in self.modes]:
+            raise UserError(f"--data.use_modes names {name_some(unknown)}, but the modes are {name_some(self.modes)}.")
+        return list(self.modes if self.use_modes is None else self.use_modes)
+
+    @cached_property
+    def found(self) -> Attempts:
+        return self.attempts()
+
+    @cached_property
+    def selection(self) -> Selection:
+        return Selection(self, self.found.records)
+
+    @property
+    def roster(self) -> Roster:
+        return self.selection.roster
+
+    def read(self) -> Corpus:
+        records, refused = self.selection.records()
+        return Corpus(Rubric({}), self.rendered(records), self.found.left_out + refused, self.found.notes)
+
+    def rendered(self, records: Sequence[Record]) -> list[Example]:
+        return [replace(r, task=self.prompter.shared(r), text=self.prompter.reply(r)) for r in records]
+
+    def records(self, split: Split | None = None) -> list[Record]:
+        return [record for record in cast(list[Record], self.corpus.examples) if split in (None, record.split)]
+
+    def examples(self, split: Split) -> list[Example]:
+        return [record for record in self.records(split) if record.pooled or split != "train"]
+
+    def personal_examples(self) -> dict[str, list[Example]]:
+        own: dict[str, list[Example]] = {student: [] for student in self.roster.students}
+        for record in self.records("train"):
+            own.get(record.student, []).append(record)
+        return own
+
+    def owner(self, example: Example) -> str:
+        return cast(Record, example).student
+
+    def evaluated(self, split: Split) -> list[Example]:
+        records = self.records(split)
+        subset = seeded_subset(records, self.max_eval, self.split_seed)
+        return list(with_controls(subset, records, self.prompter.normalise, self.split_seed))
+
+    def latest_profiles(self) -> dict[str, str]:
+        return {student: self.selection.histories[student].latest_profile() for student in self.roster.students}
+
+    def save(self, model_dir: Path) -> None:
+        write_json(model_dir / PROFILES_FILE, self.latest_profiles())
+
+    def _most_common(self, records: Sequence[Record]) -> list[str | None]:
+        """The training answer given most often to the problem, or else to any, among those that could be given."""
+        counts: dict[tuple[bool, str | None], Counter[str]] = defaultdict(Counter)
+        for seen in self.records("train"):
+            counts[seen.guided, seen.problem][seen.expected] += 1
+            counts[seen.guided, None][seen.expected] += 1
+
+        def answer(record: Record) -> str | None:
+            here, anywhere = counts[record.guided, record.problem], counts[record.guided, None]
+            options = self.prompter.options(record) or here or anywhere
+            return max(options, key=lambda option: (here[option], anywhere[option]), default=None)
+
+        return [answer(record) for record in records]
+
+    def _check_options(self) -> None:
+        if self.tasks:
+            raise UserError("--data.tasks is for essays. Choose students with --data.students.")
+        if self.students == [] or (isinstance(self.students, int) and self.students < 1):
+            raise UserError("--data.students must be at least 1, or a list of names such as [ana, ben].")
+        least = dict.fromkeys(("pool_size", "max_train", "max_pooled", "max_held_out", "profile_every"), 1)
+        for option, bound in (least | {"outside_pool": 0, "max_guided_held_out": 0}).items():
+            if (value := getattr(self, option)) is not None and value < bound:
+                raise UserError(f"--data.{option} must be at least {bound}, not {value}.")
+        for option in ("val_share", "test_share", "guided_share", "held_out_problems"):
+            if not 0 <= getattr(self, option) < 1:
+                raise UserError(f"--data.{option} must be a share from 0 to below 1, not {getattr(self, option)}.")
+        if self.val_share + self.test_share >= 1:
+            raise UserError("--data.val_share and --data.test_share leave nothing to train on. Lower them.")
+
+
+def _always_right(records: Sequence[Record]) -> list[str | None]:
+    return [record.target if record.guided else record.key for record in records]
