@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from swim.commands.identity import EVALUATION, GENERATION, INCIDENTAL, Identity, flatten
+from swim.commands.identity import GENERATION, INCIDENTAL, Identity, flatten
 from swim.commands.recipe import Recipe
 from swim.core.data import SwimDataModule
 from swim.core.errors import UserError, name_some
@@ -46,10 +46,21 @@ class Plan:
         return self.recipe.settings() | {"run_dir": str(self.run.path), "stage_args": [], "ckpt_path": None}
 
 
-def make_plan(verb: str, args: list[str], callers: tuple[str, ...] = (), known: dict[str, Plan] | None = None) -> Plan:
+@dataclass
+class Known:
+    """What the plans of one command share: its stages by their folders, and who reads each corpus."""
+
+    plans: dict[str, Plan] = field(default_factory=dict)
+    readers: dict[str, SwimDataModule] = field(default_factory=dict)
+
+
+def make_plan(verb: str, args: list[str], callers: tuple[str, ...] = (), known: Known | None = None) -> Plan:
     recipe = Recipe(verb, args)
     _require_hardware(recipe)
-    known = {} if known is None else known
+    known = known or Known()
+    data, inheritance = recipe.instantiate("data"), _inheritance(recipe)
+    # Before the stages: the caller's own DataModule is the one that has to hold the corpus afterwards.
+    reader = known.readers.setdefault(digest(inheritance["data"]), data)
     sources: dict[str, str] = dict(recipe.config.stages)
     adjustments = _stage_arguments(recipe)
     stages = {}
@@ -58,21 +69,22 @@ def make_plan(verb: str, args: list[str], callers: tuple[str, ...] = (), known: 
     for name in sorted(alone, key=lambda name: len(needs[name])):  # each after those it shares with this recipe
         if (source := sources[name]) in callers:
             raise UserError(f"The stages of {source} lead back to itself.")
-        inherited = ["--config", _inheritance(recipe), *_memory_options(recipe, alone[name])]
+        inherited = ["--config", json.dumps(inheritance, ensure_ascii=False), *_memory_options(recipe, alone[name])]
         shared = [f"--stages.{need}={sources[need]}" for need in needs[name] if need in sources]
         stage_args = ["--config", source, *inherited, *shared, *adjustments.pop(name, [])]
         stage = make_plan("fit", stage_args, (*callers, source), known)
         stages[name] = replace(stage, run=finished_run(stage.identity, stage.run) or stage.run)
         sources[name] = str(stages[name].run.path)
-        known[sources[name]] = stages[name]
+        known.plans[sources[name]] = stages[name]
     if adjustments:
         raise UserError(f"--stage_args names {name_some(adjustments)}, which is not a stage given by a recipe.")
     if stages:
-        recipe = Recipe(verb, [*args, *(f"--stages.{name}={sources[name]}" for name in stages)])
+        before, recipe = recipe, Recipe(verb, [*args, *(f"--stages.{name}={sources[name]}" for name in stages)])
+        if recipe.config.data != before.config.data:  # it names a stage
+            data = reader = recipe.instantiate("data")
     _refuse_unused_stages(recipe, {need for names in needs.values() for need in names})
 
-    data = recipe.instantiate("data")
-    identity = _identify(recipe, data, known)
+    identity = _identify(recipe, reader.fingerprint, known.plans)
     run = Run(Path(recipe.config.run_dir or RUNS / f"{recipe.name}-{identity.hash}").resolve())
     return Plan(recipe, data, identity, run, stages)
 
@@ -85,7 +97,7 @@ def finished_run(identity: Identity, likeliest: Run) -> Run | None:
     """A run with the weights that this configuration trains, however it was evaluated."""
     for run in [likeliest, *map(Run, sorted(RUNS.resolve().glob("*")))]:
         stored = stored_identity(run) if run.finished and run.model.exists() else None
-        if stored and stored.without(EVALUATION) == identity.without(EVALUATION):
+        if stored and stored.weights == identity.weights:
             return run
     return None
 
@@ -134,29 +146,28 @@ def _stage_arguments(recipe: Recipe) -> dict[str, list[str]]:
     return arguments
 
 
-def _inheritance(caller: Recipe) -> str:
+def _inheritance(caller: Recipe) -> dict[str, Any]:
     """The configuration that gives a stage its caller's data, split, seed, loggers and devices."""
     settings = caller.settings()
     data = settings["data"]
     data["init_args"] = {key: value for key, value in data["init_args"].items() if key not in KEPT_FROM_DATA}
     inherited = {key: settings[key] for key in ("seed_everything", "wandb", "checkpoint_minutes")}
-    inherited |= {"data": data, "trainer": {key: settings["trainer"][key] for key in INHERITED_FROM_TRAINER}}
-    return json.dumps(inherited, ensure_ascii=False)
+    return inherited | {"data": data, "trainer": {key: settings["trainer"][key] for key in INHERITED_FROM_TRAINER}}
 
 
 def _is_place(value: object) -> bool:
     return isinstance(value, str) and Path(value).is_absolute()
 
 
-def _identify(recipe: Recipe, data: SwimDataModule, known: dict[str, Plan]) -> Identity:
+def _identify(recipe: Recipe, fingerprint: str, known: dict[str, Plan]) -> Identity:
     """The settings, with the data and earlier runs named by what they hold and not by where they lie."""
 
     def by_content(value: Any) -> Any:
         if _is_place(value):
             if value in known:
-                return known[value].identity.without(EVALUATION).hash
+                return known[value].identity.weights.hash
             if identity := stored_identity(Run(Path(value))):
-                return identity.without(EVALUATION).hash
+                return identity.weights.hash
             if model_dir := find_model_dir(value):
                 return digest(read_json(model_dir / MANIFEST))
         return value
@@ -165,4 +176,4 @@ def _identify(recipe: Recipe, data: SwimDataModule, known: dict[str, Plan]) -> I
     places = tuple(key for key, value in settings.items() if key.startswith("data.") and _is_place(value))
     unused = () if recipe.generates else GENERATION
     kept = Identity(settings).without(INCIDENTAL + places + unused)
-    return Identity({key: by_content(value) for key, value in kept.settings.items()} | {"data": data.fingerprint})
+    return Identity({key: by_content(value) for key, value in kept.settings.items()} | {"data": fingerprint})

@@ -107,6 +107,10 @@ class Recipe(LightningCLI):
     def generates(self) -> bool:
         return resolve_name(self.config.model.class_path).generates
 
+    @property
+    def trains(self) -> bool:
+        return resolve_name(self.config.model.class_path).trains
+
     def settings(self) -> dict[str, Any]:
         """The resolved configuration as plain data, which `--config` reads back."""
         return yaml.safe_load(self.parser.dump(self.config, skip_unset=False))

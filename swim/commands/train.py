@@ -15,7 +15,7 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException, SI
 
 from swim.commands.callbacks import CheckpointIdentity
 from swim.commands.console import metrics_table, next_step, quiet_libraries
-from swim.commands.plan import Plan, finished_run, make_plan
+from swim.commands.plan import Plan, finished_run, make_plan, stored_identity
 from swim.commands.run_folder import claimed, refuse_overwriting
 from swim.commands.tracking import Wandb
 from swim.commands.trainer import build_trainer
@@ -36,7 +36,7 @@ def main(argv: list[str]) -> None:
     if plan.recipe.config.ckpt_path:
         CheckpointIdentity(plan.identity).check(Path(plan.recipe.config.ckpt_path))
     try:
-        if verb == "fit":
+        if verb == "fit" or (verb == "test" and _testing_makes_the_run(plan)):
             fit(plan)
         else:
             evaluate(plan, verb)
@@ -52,29 +52,40 @@ def main(argv: list[str]) -> None:
         ) from error
 
 
+def _testing_makes_the_run(plan: Plan) -> bool:
+    """So it is for a model that is not trained, unless a finished run of it is being evaluated in another way."""
+    if plan.recipe.trains:
+        return False
+    stored = stored_identity(plan.run) if plan.run.finished else None
+    return not (stored and stored != plan.identity and stored.weights == plan.identity.weights)
+
+
 def fit(plan: Plan) -> None:
     run = plan.run
     refuse_overwriting(plan, run)
     if run.finished and not run.model.exists():
         raise UserError(f"{run.path} holds results but no model. Choose another --run_dir.")
     if run.finished:
-        say(f"This configuration has already been trained.\n{metrics_table(run)}\nRun: {run.path}")
-        say(next_step(run, plan.recipe.generates))
+        done = "trained" if plan.recipe.trains else "tested"
+        say(f"This configuration has already been {done}.\n{metrics_table(run)}\nRun: {run.path}")
+        say(_next_step(plan))
         return
-    _check_ahead(plan)
-    _train_stages(plan, lambda: _check_ahead(plan))
+    _prepare(plan)
     model = _model(plan)
     with claimed(plan, run):
         trainer = build_trainer(plan, run)
-        if checkpoint := run.checkpoint if run.checkpoint.exists() else plan.recipe.config.ckpt_path:
-            say(f"Resuming from {checkpoint}")
-        trainer.fit(model, datamodule=plan.data, ckpt_path=checkpoint, weights_only=True)
-        if trainer.is_global_zero:
-            model.save(run.model)
+        save = rank_zero_only(model.save)
+        if model.trains:
+            if checkpoint := run.checkpoint if run.checkpoint.exists() else plan.recipe.config.ckpt_path:
+                say(f"Resuming from {checkpoint}")
+            trainer.fit(model, datamodule=plan.data, ckpt_path=checkpoint, weights_only=True)
+            save(run.model)
         trainer.test(model, datamodule=plan.data, verbose=False)
+        if not model.trains:
+            save(run.model)  # only now, so that a wrong endpoint or model leaves the folder free for the right one
         _finish(plan, run, trainer, model)
     if STAGE_VARIABLE not in os.environ:
-        say(next_step(run, model.generates))
+        say(_next_step(plan))
         if showcase := model.showcase():
             say(f"\n{showcase}")
 
@@ -82,7 +93,9 @@ def fit(plan: Plan) -> None:
 def evaluate(plan: Plan, verb: str) -> None:
     """Results go to `--run_dir` if that is new, and else to a folder of their own inside the run."""
     checkpoint = plan.recipe.config.ckpt_path
-    trained = None if checkpoint else _trained_run(plan)
+    trained = _trained_run(plan) if plan.recipe.trains and not checkpoint else None
+    if not plan.recipe.trains and verb != "predict":
+        _prepare(plan)
     if plan.recipe.config.run_dir and not plan.run.identity.exists():
         folder = plan.run.path
     else:
@@ -104,6 +117,21 @@ def _trained_run(plan: Plan) -> Run:
         return run
     refuse_overwriting(plan, plan.run)
     raise UserError("No finished run has this configuration. Run `swim fit` with it, or give a run's config.yaml.")
+
+
+def _next_step(plan: Plan) -> str:
+    if plan.recipe.trains:
+        return next_step(plan.run, plan.recipe.generates)
+    return f"Try next: swim report {plan.run.path} --out report.html"
+
+
+def _prepare(plan: Plan) -> None:
+    if plan.recipe.generates:
+        getattr(plan.data.prompter, "setup", id)(
+            plan.data
+        )  # so that a prompt that the data cannot fill stops the chain now
+    _check_ahead(plan)
+    _train_stages(plan, lambda: _check_ahead(plan))
 
 
 def _check_ahead(plan: Plan) -> None:

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -79,16 +79,18 @@ class ChatAPI:
         chats: Sequence[Sequence[Message]],
         seeds: Sequence[int] | None = None,
         max_tokens: int = 1024,
-        temperature: float = 1.0,
+        temperature: float | Sequence[float] = 1.0,
     ) -> list[Reply]:
-        """One reply for each chat, in order. Equal chats with equal seeds are one request.
+        """One reply for each chat, in order, at one temperature or one for each. Equal requests are sent once.
 
         A failed request is sent again by the next call. Failures that no retry would mend raise a `UserError`.
         """
+        seeds = [0] * len(chats) if seeds is None else seeds
+        temperatures = temperature if isinstance(temperature, Sequence) else [temperature] * len(chats)
         bodies = [
             {"messages": list(chat), "seed": seed % 2**31, "max_completion_tokens": max_tokens}
-            | {"temperature": float(temperature), **self.extra}
-            for chat, seed in zip(chats, [0] * len(chats) if seeds is None else seeds, strict=True)
+            | {"temperature": float(heat), **self.extra}
+            for chat, seed, heat in zip(chats, seeds, temperatures, strict=True)
         ]
         folder = Path(self.cache or CACHE)
         files = [folder / f"{digest(self.base_url, self.model, body, self.omit)}.json" for body in bodies]
@@ -98,7 +100,7 @@ class ChatAPI:
         _say(f"{len(missing)} requests to {self.model} at {self.base_url}; {len(replies)} more are cached.")
 
         in_a_row = 0
-        with closing(self._send_all(missing)) as arrivals:  # type: ignore[type-var]
+        with closing(self._send_all(missing)) as arrivals:
             for file, reply in arrivals:
                 replies[file] = reply
                 in_a_row = in_a_row + 1 if reply.problem == FAILED else 0
@@ -111,7 +113,7 @@ class ChatAPI:
             _say(f"Left out: {name_some((f'{count} {what}' for what, count in problems.most_common()), 3)}")
         return [replies[file] for file in files]
 
-    def _send_all(self, bodies: dict[Path, dict[str, Any]]) -> Iterator[tuple[Path, Reply]]:
+    def _send_all(self, bodies: dict[Path, dict[str, Any]]) -> Generator[tuple[Path, Reply], None, None]:
         if not bodies:
             return
         import openai

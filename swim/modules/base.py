@@ -33,6 +33,8 @@ class SwimModule(LightningModule):
     """
 
     generates: ClassVar[bool] = False
+    trains: ClassVar[bool] = True
+    """If not, `swim test` makes the run, and `swim fit` does the same."""
     updates_per_batch = 1
 
     def __init__(

@@ -1,6 +1,8 @@
 """What SFT and GRPO share: an adapted language model, and its evaluation on held-out targets."""
 
+from collections import defaultdict
 from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -95,6 +97,10 @@ class Generator(SwimModule):
             return
         if self.evaluator and self.trainer.state.fn != "predict":
             self.evaluator.setup(self.data, self.root_device)
+        getattr(self.data.prompter, "setup", id)(self.data)
+        self.load_writer()
+
+    def load_writer(self) -> None:
         torch.manual_seed(self.seed)  # a new adapter does not depend on what was loaded before it
         self.lm = self.load_lm()
         self.network = self.lm.network
@@ -102,13 +108,17 @@ class Generator(SwimModule):
             self.lm.checkpoint_activations()
         self.writer = Writer(self.lm, self.data.prompter, self.data.rubric, self.sampler, self.max_new_tokens)
         counts = {example.id: len(self.lm.chat.completion(example.text)) for example in self.data.corpus.examples}
-        self.writer.check_lengths(self.data.corpus.examples, counts)
+        if self.trains:
+            self.writer.check_lengths(self.data.corpus.examples, counts)
         train = self.data.examples("train")
         self.data.prompter.fit(train, [counts[example.id] - 1 for example in train])
 
+    def held_out_seed(self, target: Example) -> int:
+        return derive_seed(self.seed, "held out", target.id)
+
     def write_held_out(self, batch: list[Example]) -> list[Output]:
         targets = self.shard(batch)
-        seeds = [derive_seed(self.seed, "held out", target.id) for target in targets]
+        seeds = [self.held_out_seed(target) for target in targets]
         rollouts = self.writer.write(targets, seeds, self.eval_samples, self.eval_temperature)
         return self.gather([rollout.output for rollout in rollouts])
 
@@ -128,12 +138,16 @@ class Generator(SwimModule):
         self.report(*self.results("test"))
 
     def on_predict_epoch_end(self) -> None:
-        self.predictions, self.outputs = self._rows(self.outputs), []
+        self.predictions = self._rows(self.take_outputs())
+
+    def take_outputs(self) -> list[Output]:
+        """All that was written since the last call."""
+        outputs, self.outputs = self.outputs, []
+        return outputs
 
     def results(self, split: str) -> tuple[dict[str, float], list[dict[str, Any]]]:
         """The metrics and rows of the evaluation that has just ended."""
-        outputs, self.outputs = self.outputs, []
-        return self.evaluate(outputs, split)
+        return self.evaluate(self.take_outputs(), split)
 
     def evaluate(self, outputs: list[Output], prefix: str) -> tuple[dict[str, float], list[dict[str, Any]]]:
         if not outputs:
@@ -147,16 +161,17 @@ class Generator(SwimModule):
         return {f"{prefix}/{name}": value for name, value in metrics.items()}, rows
 
     def _rows(self, outputs: list[Output]) -> list[dict[str, Any]]:
+        samples: dict[str, count[int]] = defaultdict(count)
         return [
             {
                 "id": output.target.id,
-                "sample": i % self.eval_samples,
+                "sample": next(samples[output.target.id]),
                 "task": output.target.task,
                 "target": output.target.scores,
                 "text": output.text,
                 "finished": output.finished,
             }
-            for i, output in enumerate(outputs)
+            for output in outputs
         ]
 
     def showcase(self) -> str:

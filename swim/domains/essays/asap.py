@@ -8,8 +8,10 @@ from swim.core.paths import Location
 from swim.core.records import Corpus
 from swim.domains.essays.asap_arts import SPLIT_FILES, read_arts
 from swim.domains.essays.asap_descriptions import find_descriptions, read_rubric
+from swim.domains.essays.asap_descriptors import DESCRIPTORS
 from swim.domains.essays.asap_files import KAGGLE_PAGE, open_zip
 from swim.domains.essays.asap_kaggle import TABLE, read_kaggle
+from swim.domains.essays.baselines import BaselinePrompter
 from swim.domains.essays.data import EssayDataModule
 
 ARCHIVE = "asap-aes.zip"
@@ -31,6 +33,8 @@ class AsapDataModule(EssayDataModule):
             raise UserError(f"--data.fold must be 0, 1, 2, 3 or 4, not {fold}.")
         self.fold = fold
         self.descriptions = Path(descriptions) if descriptions else None
+        if isinstance(self.prompter, BaselinePrompter):
+            self.prompter.stock_descriptors = DESCRIPTORS
 
     def read(self) -> Corpus:
         file = self._essay_file()

@@ -1,0 +1,5 @@
+# For swim.Prompted. Sends prompts, and any students' essays shown in them, to Anthropic. Set SWIM_API_KEY.
+model:
+  init_args:
+    backbone: null
+    api: {base_url: "https://api.anthropic.com/v1", model: claude-sonnet-4-6}
