@@ -1,4 +1,4 @@
-"""The words that real students use."""
+"""The words of a text: how varied they are, and whether real students use them."""
 
 from __future__ import annotations
 
@@ -7,14 +7,24 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from swim.text.placeholders import PLACEHOLDER
+
 FEWEST_ESSAYS = 2
-PLACEHOLDER = re.compile(r"@[A-Z]+\d*")
+MATTR_WINDOW = 50
 WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)*")
 
 
 def words(text: str) -> list[str]:
     """Runs of letters in lower case, with inner apostrophes, and without placeholders such as @PERSON1."""
     return WORD.findall(PLACEHOLDER.sub(" ", text).replace("\u2019", "'").lower())
+
+
+def mattr(text: str) -> float | None:
+    """The mean share of distinct words in every run of 50, or in the whole of a shorter text; None without words."""
+    found = words(text)
+    window = min(MATTR_WINDOW, len(found))
+    starts = range(len(found) - window + 1)
+    return sum(len(set(found[i : i + window])) for i in starts) / len(starts) / window if found else None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""How a study's figures are put on the page."""

@@ -1,0 +1,77 @@
+"""Ask for one trait low and then high, all else being equal, and see which scores move."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import cycle, islice
+
+import numpy as np
+
+from swim.core.batches import by_task
+from swim.core.hashing import derive_seed
+from swim.core.intervals import mean
+from swim.core.records import Example
+from swim.domains.essays.drawing import Drawing
+from swim.domains.essays.profiles import PROFILES_FILE
+from swim.domains.essays.simulator import Simulator
+from swim.domains.essays.study.essay_sets import EssaySet
+from swim.domains.essays.study.judges import Judge
+from swim.domains.essays.targets import Target
+from swim.report.request import Request
+
+PERCENTILES = (10, 90)
+"""Among the real profiles of a task. The ends of a scale may never have been seen in training."""
+
+Pair = tuple[Target, Target]
+
+
+def sweep_targets(essay_set: EssaySet, count: int) -> dict[str, list[Pair]]:
+    """For each trait, `count` held-out profiles with that trait set low and high. A pair shares its seed."""
+    pairs: dict[str, list[Pair]] = {}
+    for trait in essay_set.rubric.traits:
+        scored = [essay for essay in essay_set.essays if trait in essay.scores]
+        ends = {
+            task: np.percentile([essay.scores[trait] for essay in essays], PERCENTILES, method="nearest").tolist()
+            for task, essays in by_task(scored).items()
+        }
+        movable = [essay for essay in scored if ends[essay.task][0] < ends[essay.task][1]]
+        for number, essay in enumerate(islice(cycle(movable), count)):
+            target = Target(essay.task, essay.scores, derive_seed("sweep", trait, number), (), 0)
+            low, high = (replace(target, scores=essay.scores | {trait: score}) for score in ends[essay.task])
+            pairs.setdefault(trait, []).append((low, high))
+    return pairs
+
+
+def write_sweep(essay_set: EssaySet, request: Request) -> None:
+    """Only a run with an adapter of its own can be asked."""
+    run = essay_set.run
+    if not (run and run.model_dir and (run.model_dir / PROFILES_FILE).exists()):
+        return
+    pairs = sweep_targets(essay_set, request.sweep)
+    targets = [(trait, target) for trait, both in pairs.items() for pair in both for target in pair]
+    print(f"Writing {len(targets):,} essays with {run.name} for the sweep", flush=True)
+    simulator = Simulator.load(run.model_dir, request.device, request.prompter_class, request.scorer_class)
+    simulator.verifier = None  # every scorer of the report judges them afterwards
+    batches = simulator.batches([target for _, target in targets], Drawing(allow_copies=True))
+    for (trait, target), essay in zip(targets, (essay for batch in batches for essay in batch), strict=True):
+        essay_set.sweep.setdefault(trait, []).append(Example("", target.task, "test", essay.text, target.scores))
+
+
+def measure_sweep(essay_set: EssaySet, scorer: str, judge: Judge) -> None:
+    """Each score's rise, as a share of its range, over the rise that was asked of the moved trait."""
+    for moved, essays in essay_set.sweep.items():
+        lengths = _rises([len(essay.text.split()) for essay in essays])
+        essay_set.figures["sweep", moved, "words"] = mean(lengths)
+        if (predicted := judge.scores(essays)) is None:
+            continue
+        scales = [essay_set.rubric.tasks[essay.task].traits for essay in essays]
+        asked = _rises([scale[moved].fraction(e.scores[moved]) for scale, e in zip(scales, essays, strict=True)])
+        for trait in essay_set.rubric.traits:
+            shares = [
+                s[trait].fraction(p[trait]) if trait in s else np.nan for s, p in zip(scales, predicted, strict=True)
+            ]
+            response = _rises(shares) / asked
+            essay_set.figures["sweep", moved, "scorers", scorer, trait] = mean(response[~np.isnan(response)])
+
+
+def _rises(low_then_high: Sequence[float]) -> np.ndarray:
+    return np.subtract(low_then_high[1::2], low_then_high[::2])

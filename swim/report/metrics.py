@@ -1,0 +1,15 @@
+"""The section for runs that no family claims, such as those of a user's own module."""
+
+from collections.abc import Sequence
+
+from swim.report.blocks import Section, Table, combine
+from swim.report.runs import StoredRun, by_method
+
+
+def metrics_section(runs: Sequence[StoredRun]) -> Section:
+    figures = {
+        name: {metric: combine(run.metrics.get(metric) for run in repeats) for metric in repeats[0].metrics}
+        for name, repeats in by_method(runs).items()
+    }
+    tables = [Table(name, "", ["Metric", "Value"], list(metrics.items())) for name, metrics in figures.items()]
+    return Section("Other runs", "The metrics that these runs recorded.", tables, figures)
