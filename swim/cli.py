@@ -14,7 +14,7 @@ VERBS = {
     "predict": ("train", "Write a trained recipe's outputs for the test split, unscored."),
     "inspect": ("inspect", "Show a recipe's data: counts, splits, lengths and rows left out."),
     "init": ("init", "Draft a rubric and recipes from a spreadsheet of scored essays."),
-    "simulate": ("simulate", "Write essays for target score profiles."),
+    "simulate": ("simulate", "Write essays for target score profiles, or a student's answers."),
     "score": ("score", "Add a verifier's scores to a table of essays."),
     "report": ("report", "Compare runs on one self-contained HTML page."),
 }

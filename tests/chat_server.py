@@ -2,7 +2,7 @@
 
 import json
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -29,6 +29,10 @@ def chat_server(answer):
                 self.send_header(name, text)
             self.end_headers()
             self.wfile.write(json.dumps(value).encode())
+
+        def handle(self):
+            with suppress(ConnectionError):  # the client may have given up
+                super().handle()
 
         def log_message(self, *_):
             pass

@@ -5,6 +5,7 @@ os.environ["WANDB_MODE"] = "offline"
 os.environ["HF_HUB_OFFLINE"] = "1"
 
 import json
+import shutil
 from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,8 +15,10 @@ import torch
 from huggingface_hub import try_to_load_from_cache
 from hypothesis import settings
 
+from swim.core.errors import UserError
+from swim.text.offline import OfflineChecker
 from tests.running import QUIET, printed_run, run_swim
-from tests.tiny_models import write_chat_model, write_t5
+from tests.tiny_models import write_chat_model, write_deberta, write_t5
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
@@ -48,6 +51,22 @@ def vllm_python():
 
 
 @pytest.fixture(scope="session")
+def stockfish():
+    if not (program := shutil.which("stockfish") or shutil.which("/usr/games/stockfish")):
+        lacking("stockfish", "needs Stockfish: apt install stockfish")
+    return program
+
+
+@pytest.fixture(scope="session")
+def spanish_checker():
+    try:
+        (checker := OfflineChecker("es_ES")).rates("Hola.")
+    except UserError:
+        lacking("spanish", "needs a Spanish dictionary: apt install hunspell-es")
+    return checker
+
+
+@pytest.fixture(scope="session")
 def downloaded():
     def name_if_cached(name):
         if not isinstance(try_to_load_from_cache(name, "model.safetensors"), str):
@@ -74,6 +93,11 @@ def tiny_llama(tiny_model):
 @pytest.fixture(scope="session")
 def tiny_t5(tmp_path_factory):
     return write_t5(tmp_path_factory.mktemp("t5"))
+
+
+@pytest.fixture(scope="session")
+def tiny_deberta(tmp_path_factory):
+    return write_deberta(tmp_path_factory.mktemp("deberta"))
 
 
 @pytest.fixture

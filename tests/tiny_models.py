@@ -9,6 +9,8 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, 
 from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
+    DebertaV2Config,
+    DebertaV2Model,
     PreTrainedTokenizerFast,
     T5Config,
     T5ForConditionalGeneration,
@@ -86,4 +88,13 @@ def write_t5(folder):
     torch.manual_seed(0)
     config = T5Config(vocab_size=600, d_model=32, d_kv=8, d_ff=64, num_layers=2, num_heads=4, decoder_start_token_id=0)
     T5ForConditionalGeneration(config).save_pretrained(folder)
+    return folder
+
+
+def write_deberta(folder):
+    tokenizer = chat_tokenizer()
+    tokenizer.save_pretrained(folder)
+    torch.manual_seed(0)
+    shape = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
+    DebertaV2Model(DebertaV2Config(vocab_size=len(tokenizer), relative_attention=True, **shape)).save_pretrained(folder)
     return folder

@@ -1,4 +1,4 @@
-# A 135M simulator for ASAP's source-based tasks. Give --data.path.
+# A 135M simulator for ASAP. Give --data.path; grpo.yaml narrows it to tasks 3 to 6.
 stages:
   verifier: linear.yaml
 model:
@@ -8,16 +8,15 @@ model:
     evaluator:
       class_path: swim.ProfileAlignment
       init_args: {verifier: "${stages.verifier}"}
-    lr: 2.0e-3
+    lr: 1.5e-3
     schedule: linear
     warmup: 0.03
 data:
   class_path: swim.AsapDataModule
   init_args:
-    tasks: [3, 4, 5, 6]
-    batch_size: 16
+    batch_size: 8
     # The model learns the passage from the essays, in a third of the time that reading it takes.
     prompt: {levels: words, passage: false, plan_length: true}
 trainer:
-  max_steps: 380
+  max_steps: 300
   limit_val_batches: 0

@@ -12,6 +12,7 @@ from lightning.pytorch.callbacks import Checkpoint, ProgressBar
 from tqdm import tqdm
 
 from swim.commands.identity import Identity
+from swim.core.data import RosterTrainer
 from swim.core.errors import UserError, name_some
 
 SHOWN = ("train/loss", "train/reward", "val/loss", "val/qwk")
@@ -33,6 +34,8 @@ class TimedCheckpoint(Checkpoint):
         self.save(trainer)
 
     def save(self, trainer: Trainer) -> None:
+        if isinstance(trainer.lightning_module, RosterTrainer):  # its finished students are its checkpoint
+            return
         draft = self.path.with_suffix(".part")
         trainer.save_checkpoint(draft, weights_only=False)
         if trainer.is_global_zero:
@@ -83,12 +86,16 @@ class RunProgress(ProgressBar):
 
     def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
         title = f"Training {type(pl_module).__name__}"
-        self.training = self._bar(title, pl_module.total_updates, initial=trainer.global_step, unit="update")
+        if isinstance(pl_module, RosterTrainer):
+            self.training = self._bar(title, sum(map(len, pl_module.rounds())), unit="student")
+        else:
+            self.training = self._bar(title, pl_module.total_updates, initial=trainer.global_step, unit="update")
 
-    def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
+    def on_train_batch_end(self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
         shown = {name: f"{trainer.callback_metrics[name]:.3f}" for name in SHOWN if name in trainer.callback_metrics}
         self.training.set_postfix(shown, refresh=False)
-        self.training.update(trainer.global_step - self.training.n)
+        by_student = isinstance(pl_module, RosterTrainer)
+        self.training.update(len(batch) if by_student else trainer.global_step - self.training.n)
 
     def on_train_end(self, *_: Any) -> None:
         self.training.close()

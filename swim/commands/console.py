@@ -4,8 +4,10 @@ import logging
 import warnings
 
 from swim.core.runs import Run, read_json
+from swim.domains.students.results import has_results, results_table
+from swim.domains.students.stored import holds_students
 
-HEADLINES = ("qwk", "length_qwk", "rater_qwk", "par", "loss")
+HEADLINES = ("qwk", "length_qwk", "rater_qwk", "par", "loss", "failed", "refused")
 
 
 def quiet_libraries() -> None:
@@ -14,7 +16,7 @@ def quiet_libraries() -> None:
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
     warnings.filterwarnings(
-        "ignore", message=r".*(LeafSpec|returned None|module\(s\) in eval mode|sync_dist=True|not resumable).*"
+        "ignore", message=r".*(LeafSpec|returned `?None|module\(s\) in eval mode|sync_dist=True|not resumable).*"
     )
 
     from transformers.utils.logging import disable_progress_bar
@@ -24,10 +26,13 @@ def quiet_libraries() -> None:
 
 def metrics_table(run: Run) -> str:
     metrics = read_json(run.metrics)
-    return "\n".join(f"  {k:<18}{v:.3f}" for k, v in metrics.items() if k.partition("/")[2] in HEADLINES)
+    lines = [f"  {k:<18}{v:.3f}" for k, v in metrics.items() if k.partition("/")[2] in HEADLINES]
+    return "\n".join([results_table(metrics), *lines] if has_results(metrics) else lines)
 
 
 def next_step(run: Run, generates: bool) -> str:
+    if holds_students(run.path):
+        return f"Try next: swim simulate {run.path} --problem TEXT, or swim report {run.path} --out report.html"
     if generates:
         return f"Try next: swim simulate {run.path} --cohort -n 20 --out class.xlsx"
     return f"Try next: swim score {run.path} YOUR_TABLE --out scored.xlsx"

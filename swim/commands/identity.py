@@ -27,6 +27,7 @@ INCIDENTAL = (
     "model.activation_checkpointing",
     "model.sampler*",
     *(f"*.api.{option}" for option in ("concurrency", "retries", "timeout", "cache")),
+    *(f"data.engine.{option}" for option in ("path", "workers", "cache")),
     "data.students",
 )
 """How and where a run is carried out. Change these and it still resumes.
@@ -38,6 +39,7 @@ EVALUATION = (
     "data.max_eval",
     "data.prompt.plan_length",
     "data.prompt.length_spread",
+    "data.prompt.*_guidance",
     "model.controls",
     "model.eval_*",
     "model.evaluator*",

@@ -25,16 +25,21 @@ def main(argv: list[str]) -> None:
     options, recipe_args = parser.parse_known_args(argv)
 
     from swim.commands.console import quiet_libraries
+    from swim.commands.inspect_students import describe_students
     from swim.commands.recipe import Recipe
     from swim.core.runs import write_jsonl
+    from swim.domains.students.data import StudentDataModule
 
     quiet_libraries()
     data = Recipe("inspect", recipe_args).instantiate("data")
     if options.dump and data.path and options.dump.resolve() == data.path.resolve():
         raise UserError(f"--dump {options.dump} would overwrite the data. Name another file.")
-    describe(data.corpus)
+    if isinstance(data, StudentDataModule):
+        describe_students(data)
+    else:
+        describe(data.corpus)
     if options.dump:
-        write_jsonl(options.dump, map(vars, data.corpus.examples))
+        write_jsonl(options.dump, (example.dump() for example in data.corpus.examples))
         print(f"Wrote {options.dump}")
 
 

@@ -3,12 +3,13 @@
 import argparse
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from swim.commands.options import own_class
 from swim.core.errors import UserError
 from swim.report.request import Request
 
-FAMILIES = ("swim.domains.essays.study.family",)
+FAMILIES = ("swim.domains.students.report", "swim.domains.essays.study.family")
 """Modules with `claims(run)` and `sections(runs, request)`. A run goes to the first that claims it."""
 
 MAX_SWEEP = 2000
@@ -28,7 +29,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     add("--real-text", action="store_true", help="Show real students' work beside the simulated.")
     add("--device", choices=["cpu", "cuda"], help="By default, a GPU if there is one.")
     add = parser.add_argument_group("essays").add_argument
-    many = {"action": "append", "default": []}
+    many: dict[str, Any] = {"action": "append", "default": []}
     add("--scorer", dest="scorers", metavar="[NAME=]RUN", help="A further verifier to judge all. Repeatable.", **many)
     add("--data", type=Path, metavar="PATH", help="Where the runs' data is now, if it has moved. Repeatable.", **many)
     add("--language", default=Request.language, metavar="CODE", help="For the error checker (default: en-US).")
@@ -58,6 +59,7 @@ def main(argv: list[str]) -> None:
     runs = unclaimed = read_runs(arguments)
 
     from swim.commands.console import quiet_libraries
+    from swim.report.blocks import Note
     from swim.report.curves import training_section
     from swim.report.metrics import metrics_section
 
@@ -67,5 +69,7 @@ def main(argv: list[str]) -> None:
         if claimed := [run for run in unclaimed if family.claims(run)]:
             sections += family.sections(claimed, request)
             unclaimed = [run for run in unclaimed if run not in claimed]
+    for note in dict.fromkeys(b.text for section in sections for b in section.blocks if isinstance(b, Note)):
+        print(f"Note: {note}")
     write_page(out, [*sections, metrics_section(unclaimed), training_section(runs)])
     print(f"Wrote {out}, and its figures to {figures_file(out)}.")

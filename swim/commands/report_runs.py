@@ -1,12 +1,9 @@
 """Read the runs that `swim report` is given, and name alike those that differ only in fold or seed."""
 
-import gzip
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
@@ -15,12 +12,11 @@ from swim.commands.identity import EVALUATION, Identity, flatten
 from swim.core.errors import UserError
 from swim.core.hashing import digest
 from swim.core.runs import MANIFEST, Manifest, Run, find_model_dir, read_json, read_jsonl
-from swim.core.table_formats import MAX_FILE_BYTES
-from swim.core.tables import Table, read_table
+from swim.core.tables import read_table
 from swim.report.request import NamedScorer
 from swim.report.runs import StoredRun, numbered, shared_name, short_name
 
-REPETITION = ("seed_everything", "data", "data.fold", "data.split_seed", "data.max_eval", "trainer.precision")
+REPETITION = ("seed_everything", "data", "data.fold", "data.split_seed")
 """Runs that differ only in these are repeats of one method."""
 
 
@@ -148,7 +144,7 @@ def _refuse_twins(runs: Sequence[StoredRun]) -> None:
 
 
 def _read_outputs(path: Path) -> StoredRun:
-    table = _unzipped_table(path) if path.suffix.lower() == ".gz" else read_table(path, expect=["id", "text"])
+    table = read_table(path, expect=["id", "text"])
     remedy = "A file of outputs needs `id`, the held-out essay whose profile was used, and `text`."
     id_column, text_column = table.require("id", remedy), table.require("text", remedy)
     samples: dict[str, int] = defaultdict(int)
@@ -158,19 +154,3 @@ def _read_outputs(path: Path) -> StoredRun:
         rows.append({"id": name, "sample": samples[name], "text": row.cells[text_column]})
         samples[name] += 1
     return StoredRun(short_name(path), path, rows)
-
-
-def _unzipped_table(path: Path) -> Table:
-    try:
-        with gzip.open(path) as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise UserError(f"{path} cannot be unzipped ({error}). Restore it from a copy.") from error
-    if len(content) > MAX_FILE_BYTES:
-        raise UserError(f"{path} unzips to more than {MAX_FILE_BYTES / 1e6:.0f} MB, which is the limit.")
-    with TemporaryDirectory() as folder:
-        (plain := Path(folder, path.stem)).write_bytes(content)
-        try:
-            return replace(read_table(plain, expect=["id", "text"]), path=path)
-        except UserError as error:
-            raise UserError(str(error).replace(str(plain), str(path))) from error

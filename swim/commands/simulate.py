@@ -5,14 +5,19 @@ import warnings
 from collections import Counter
 from pathlib import Path
 
+from swim.commands import simulate_students
 from swim.commands.options import add_shared_options, own_class
 from swim.domains.essays.drawing import Drawing
+from swim.domains.students.stored import holds_students
+
+STUDENT_OPTIONS = ("--student", "--problem", "--problems")
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="swim simulate",
         description="Write essays for target score profiles. Traits left out are filled from real essays.",
+        epilog="For a run of chess, L2 or math students, see: swim simulate --student ID --help",
         allow_abbrev=False,
     )
     add = parser.add_argument
@@ -36,6 +41,8 @@ def parse(argv: list[str]) -> argparse.Namespace:
 
 
 def main(argv: list[str]) -> None:
+    if any(arg.partition("=")[0] in STUDENT_OPTIONS or holds_students(arg) for arg in argv):
+        return simulate_students.main(argv)
     options = parse(argv)
 
     from swim.core.output_file import check_output

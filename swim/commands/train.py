@@ -127,9 +127,7 @@ def _next_step(plan: Plan) -> str:
 
 def _prepare(plan: Plan) -> None:
     if plan.recipe.generates:
-        getattr(plan.data.prompter, "setup", id)(
-            plan.data
-        )  # so that a prompt that the data cannot fill stops the chain now
+        plan.data.prompter.setup(plan.data)  # so that a prompt that the data cannot fill stops the chain now
     _check_ahead(plan)
     _train_stages(plan, lambda: _check_ahead(plan))
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 from swim.core.hashing import derive_seed
 from swim.core.records import Example
 
-E = TypeVar("E", bound=Example)
+T = TypeVar("T")
 
 
 def by_task(examples: Sequence[Example]) -> dict[str, list[Example]]:
@@ -44,5 +44,5 @@ def stratified_subset(examples: Sequence[Example], size: int, seed: int) -> list
     return [example for example in examples if example.id in chosen]
 
 
-def chunks(examples: Sequence[E], size: int) -> list[list[E]]:
-    return [list(examples[start : start + size]) for start in range(0, len(examples), size)]
+def chunks(items: Sequence[T], size: int) -> list[list[T]]:
+    return [list(items[start : start + size]) for start in range(0, len(items), size)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from math import ceil
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import torch
 from lightning.pytorch import LightningDataModule
@@ -24,14 +24,14 @@ EVAL_BATCH_SIZE = 128
 class Batches:
     """A loader of known length. Lightning reads no further ahead in such a loader than the batch it runs."""
 
-    def __init__(self, count: int, iterate: Callable[[], Iterator[list[Example]]]) -> None:
+    def __init__(self, count: int, iterate: Callable[[], Iterator[list[Any]]]) -> None:
         self.count = count
         self.iterate = iterate
 
     def __len__(self) -> int:
         return self.count
 
-    def __iter__(self) -> Iterator[list[Example]]:
+    def __iter__(self) -> Iterator[list[Any]]:
         return self.iterate()
 
 
@@ -138,8 +138,11 @@ class SwimDataModule(LightningDataModule):
     def _held_out(self, split: Split) -> Batches:
         assert self.trainer is not None
         examples = self.evaluated(split) if self.trainer.lightning_module.generates else self.examples(split)
-        batches = chunks([example for task in by_task(examples).values() for example in task], EVAL_BATCH_SIZE)
+        batches = chunks(self.evaluation_order(examples), EVAL_BATCH_SIZE)
         return Batches(len(batches), batches.__iter__)
+
+    def evaluation_order(self, examples: list[Example]) -> list[Example]:
+        return [example for task in by_task(examples).values() for example in task]
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
         return batch
@@ -151,8 +154,19 @@ class SwimDataModule(LightningDataModule):
         self.batches_served = state_dict["batches_served"]
 
 
+@runtime_checkable
+class RosterTrainer(Protocol):
+    """A module whose batches are students."""
+
+    def rounds(self) -> list[list[str]]:
+        """The students left to train, one for each process at a time."""
+
+
 class PersonalDataModule(SwimDataModule):
     """Data from which each student on a roster can get an adapter. `examples("train")` is the pool of stage 1."""
+
+    pool: list[str] | None = None
+    """The students whom the model's stage 1 saw, or None if that is not known."""
 
     def personal_examples(self) -> dict[str, list[Example]]:
         """The training examples of each student on the roster."""
@@ -160,3 +174,15 @@ class PersonalDataModule(SwimDataModule):
 
     def owner(self, example: Example) -> str:
         raise NotImplementedError
+
+    def train_dataloader(self) -> Batches:
+        assert self.trainer is not None
+        if isinstance(module := self.trainer.lightning_module, RosterTrainer):
+            rounds = module.rounds()
+            return Batches(len(rounds), rounds.__iter__)
+        return super().train_dataloader()
+
+    def evaluation_order(self, examples: list[Example]) -> list[Example]:
+        assert self.trainer is not None
+        by_student = isinstance(self.trainer.lightning_module, RosterTrainer)
+        return sorted(examples, key=self.owner) if by_student else super().evaluation_order(examples)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -13,6 +13,7 @@ from swim.core.records import Example, Output
 from swim.core.rubric import Rubric
 
 if TYPE_CHECKING:
+    import numpy as np
     import torch
 
     from swim.core.data import SwimDataModule
@@ -20,11 +21,16 @@ if TYPE_CHECKING:
 Message = dict[str, str]
 
 
+@dataclass(frozen=True, eq=False)
+class TokenBias:
+    """What is added to some tokens' logits at every step of a text, before the temperature divides them."""
+
+    tokens: np.ndarray
+    values: np.ndarray
+
+
 class Prompter(ABC):
     """Turns a target into the chat that asks for it."""
-
-    likelihood = False
-    """Whether evaluation also measures the log-probability of each held-out text."""
 
     @abstractmethod
     def messages(self, target: Example, rubric: Rubric) -> list[Message]:
@@ -34,8 +40,20 @@ class Prompter(ABC):
     def layout(self) -> dict[str, Any]:
         """What decides the wording. An adapter is only used with the layout it was trained on."""
 
+    def setup(self, data: SwimDataModule) -> None:  # noqa: B027
+        """Take from the data what prompts need, such as worked examples, and refuse data that they do not suit."""
+
     def fit(self, examples: Sequence[Example], token_counts: Sequence[int]) -> None:  # noqa: B027
         """See the training examples and the length of each text."""
+
+    def fit_guidance(  # noqa: B027
+        self, examples: Sequence[Example], rubric: Rubric, encode: Callable[[str], Sequence[int]]
+    ) -> None:
+        """See the training examples as the model's tokens."""
+
+    def token_bias(self, target: Example, rubric: Rubric) -> TokenBias | None:
+        """Guidance for the target's text. Samplers draw under it, and GRPO scores rollouts under it."""
+        return None
 
     def planned_length(self, target: Example, rubric: Rubric, rng: Random) -> int | None:
         """The number of tokens near which the output should end, or None to leave that to the model."""
@@ -47,6 +65,10 @@ class Prompter(ABC):
 
     def greedy(self, target: Example) -> bool:
         """Whether evaluation takes the likeliest reply to this target, whatever its temperature."""
+        return False
+
+    def measures_likelihood(self, target: Example) -> bool:
+        """Whether evaluation also finds how likely the target's own text is."""
         return False
 
 

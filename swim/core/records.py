@@ -9,6 +9,9 @@ from swim.core.rubric import Rubric, Scores
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
 
+STUDENTS = "students"
+"""The folder in a run's `model/` that has one for each student."""
+
 
 @dataclass(frozen=True)
 class Example:
@@ -19,6 +22,11 @@ class Example:
     split: Split
     text: str
     scores: Scores
+
+    @property
+    def is_control(self) -> bool:
+        """Whether it is a held-out example that was altered, to be compared with the real one."""
+        return False
 
     def content(self) -> object:
         """What it is known by across runs: its letters and digits, since ids change when a table is sorted or grows."""
@@ -55,8 +63,8 @@ class Corpus:
 class Output:
     """A text generated for `target`. It is not `finished` if the token limit cut it off.
 
-    `logprob` is that of the target's own text, where it was measured. `method` names the control that wrote the
-    text, if it was not the model under evaluation.
+    `logprob` is that of the target's own text, where it was measured: among the choices, or else for each token.
+    `method` names the control that wrote the text, if it was not the model under evaluation.
     """
 
     target: Example

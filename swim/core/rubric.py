@@ -50,6 +50,11 @@ class Task:
     traits: dict[str, Scale]
     passage: str = ""
 
+    def fractions(self, scores: Scores) -> list[float]:
+        """Each trait from 0 at the bottom of its scale to 1 at the top. An unscored one is the mean of the others."""
+        known = {trait: self.traits[trait].fraction(score) for trait, score in scores.items()}
+        return [known.get(trait, fmean(known.values() or [0.5])) for trait in self.traits]
+
 
 @dataclass(frozen=True)
 class Rubric:
@@ -64,8 +69,7 @@ class Rubric:
 
     def strength(self, task: str, scores: Scores) -> float:
         """The mean of the scores, each from 0 at the bottom of its scale to 1 at the top; with none, the middle."""
-        scales = self.tasks[task].traits
-        return fmean([scales[trait].fraction(score) for trait, score in scores.items()] or [0.5])
+        return fmean(self.tasks[task].fractions(scores))
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 import json
 import re
 import zipfile
@@ -11,6 +12,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, time
 from difflib import get_close_matches
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from swim.core import table_formats as formats
@@ -76,7 +78,7 @@ class Table:
 
 
 def read_table(path: str | Path, sheet: str | None = None, expect: Collection[str] = ()) -> Table:
-    """Read CSV, TSV, xlsx, JSONL or Parquet, by the file's suffix.
+    """Read CSV, TSV, xlsx, JSONL or Parquet, plain or gzipped, by the file's suffix.
 
     Args:
         path: The file.
@@ -88,7 +90,7 @@ def read_table(path: str | Path, sheet: str | None = None, expect: Collection[st
     formats.refuse_size(path, path.stat().st_size)
     try:
         table = _read(path, sheet, {loose_name(name) for name in expect})
-    except (OSError, ValueError, KeyError, SyntaxError, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, EOFError, ValueError, KeyError, SyntaxError, zipfile.BadZipFile, zlib.error) as error:
         raise UserError(
             f"{path} cannot be read as a {path.suffix} file ({error}). Save it again, without a password."
         ) from error
@@ -118,6 +120,8 @@ def cell_text(value: Any) -> str:
 
 def _read(path: Path, sheet: str | None, expect: set[str]) -> Table:
     suffix = path.suffix.lower()
+    if suffix == ".gz":
+        return _unzipped(path, sheet, expect)
     if suffix in DELIMITED_SUFFIXES:
         rows = _filled_rows(path, formats.delimited_rows(path))
         return _with_numbers(_under_header(path, _from_header(rows, expect), refuse_wide=True))
@@ -132,6 +136,18 @@ def _read(path: Path, sheet: str | None, expect: set[str]) -> Table:
     if suffix == ".parquet":
         return _under_header(path, _filled_rows(path, formats.parquet_rows(path)))
     raise UserError(f"{path} is not a kind of table that swim reads. Save it as .xlsx, .csv, .tsv, .jsonl or .parquet.")
+
+
+def _unzipped(path: Path, sheet: str | None, expect: set[str]) -> Table:
+    with gzip.open(path) as file:
+        content = file.read(formats.MAX_FILE_BYTES + 1_000_000)
+    formats.refuse_size(path, len(content))
+    with TemporaryDirectory() as folder:
+        (plain := Path(folder, path.stem)).write_bytes(content)
+        try:
+            return replace(_read(plain, sheet, expect), path=path)
+        except UserError as error:
+            raise UserError(str(error).replace(str(plain), str(path))) from error
 
 
 def _filled_rows(path: Path, numbered: formats.NumberedRows) -> list[Row]:

@@ -141,20 +141,22 @@ class ChatAPI:
             response = client.chat.completions.with_raw_response.create(
                 model=self.model, messages=body["messages"], extra_body=fields
             )
-            choice = response.http_response.json()["choices"][0]
-            reply = read_reply(choice)
+            return _keep(file, response.http_response.json()["choices"][0])
         except openai.APIError as error:
             detail = _without_key(str(error))
             if remedy := REMEDIES.get(getattr(error, "status_code", 0)):
                 raise UserError(f"{self.base_url} answered: {detail}\n{remedy}") from None
-            if error.code not in ("content_filter", "content_policy_violation"):
-                return Reply(problem=FAILED, detail=detail)
-            choice = {"message": {}, "finish_reason": "content_filter"}
-            reply = read_reply(choice)
+            if error.code in ("content_filter", "content_policy_violation"):
+                return _keep(file, {"message": {}, "finish_reason": "content_filter"})
+            return Reply(problem=FAILED, detail=detail)
         except (ValueError, LookupError, TypeError, AttributeError):
             return Reply(problem=FAILED, detail="the answer is not a chat completion")
-        write_json(file, choice)
-        return reply
+
+
+def _keep(file: Path, choice: dict[str, Any]) -> Reply:
+    reply = read_reply(choice)  # first, so that what cannot be read is not kept
+    write_json(file, choice)
+    return reply
 
 
 def _key() -> str:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from swim.lm.blocks import KeyValues
-from swim.lm.head import TokenLogprobs, log_distribution
+from swim.lm.head import TokenLogprobs
 from swim.lm.model import LanguageModel
 from swim.lm.sequences import TokenSequence
 from swim.lm.tree import Pass, PrefixTree, pack
@@ -50,10 +50,9 @@ class _Batch:
     def __init__(self, lm: LanguageModel, sequences: Sequence[TokenSequence], temperature: float) -> None:
         self.lm = lm
         self.sequences = sequences
-        self.temperature = temperature
+        self.decoding = lm.decoding(sequences, temperature)
         self.inputs = [sequence.prompt + sequence.completion[:-1] for sequence in sequences]
         self.offsets = list(accumulate((len(sequence.completion) for sequence in sequences), initial=0))
-        self.stop_ids = lm.tensor(lm.chat.stop_ids)
 
     def micro_batches(self, budget: int) -> Iterator[tuple[Tensor, Tensor]]:
         """Yield log-probabilities and their places. With gradients on, the caller runs backward before the next."""
@@ -83,24 +82,24 @@ class _Batch:
         paths = zip(step.rows, packing.paths, strict=True)
         labelled = [slot - step.depth for row, path in paths for slot in path[len(self.sequences[row].prompt) - 1 :]]
         hidden = self.lm.blocks.hidden_states(packing, past).index_select(0, self.lm.tensor(labelled))
-        targets, no_stop, places = self._labels(step.rows)
+        targets, texts, steps, places = self._labels(step.rows)
         weight = self.lm.causal_lm.lm_head.weight
-        return TokenLogprobs.apply(hidden, weight, targets, self.temperature, self.stop_ids, no_stop), places
+        return TokenLogprobs.apply(hidden, weight, targets, self.decoding, texts, steps), places
 
     def _plain(self, row: int) -> tuple[Tensor, Tensor]:
-        targets, no_stop, places = self._labels([row])
+        targets, texts, steps, places = self._labels([row])
         output = self.lm.causal_lm(self.lm.tensor([self.inputs[row]]), use_cache=False, logits_to_keep=len(targets))
-        distribution = log_distribution(output.logits[0, -len(targets) :], self.temperature, self.stop_ids, no_stop)
+        distribution = self.decoding.log_distribution(output.logits[0, -len(targets) :], texts, steps)
         return distribution.gather(1, targets[:, None])[:, 0], places
 
-    def _labels(self, rows: list[int]) -> tuple[Tensor, Tensor, Tensor]:
+    def _labels(self, rows: list[int]) -> tuple[Tensor, ...]:
+        """Each completion token of `rows`, its row, its place in the completion and its place in the flat order."""
         labels = [
-            (token, i < self.sequences[row].min_tokens, self.offsets[row] + i)
+            (token, row, i, self.offsets[row] + i)
             for row in rows
             for i, token in enumerate(self.sequences[row].completion)
         ]
-        targets, no_stop, places = self.lm.tensor(labels).unbind(1)
-        return targets, no_stop.bool(), places
+        return self.lm.tensor(labels).unbind(1)
 
 
 def _as_leaf(tensor: Tensor) -> Tensor:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +17,8 @@ from swim.core.errors import UserError
 from swim.lm.backbone import Backbone, explained_loading
 from swim.lm.blocks import Blocks
 from swim.lm.chat import ChatRenderer
+from swim.lm.head import Decoding
+from swim.lm.sequences import Request, TokenSequence
 
 POLICY = "default"
 """The adapter that trains. PEFT saves the one of this name at the top of the folder."""
@@ -89,6 +91,17 @@ class LanguageModel:
 
     def tensor(self, values: object, dtype: torch.dtype = torch.long) -> Tensor:
         return torch.tensor(values, dtype=dtype, device=self.device)
+
+    def decoding(self, texts: Sequence[Request | TokenSequence], temperature: float) -> Decoding:
+        biases = None
+        if any(text.bias for text in texts):
+            table = torch.zeros(len(texts), len(self.causal_lm.get_output_embeddings().weight))
+            for row, text in zip(table.numpy(), texts, strict=True):
+                if text.bias:
+                    row[text.bias.tokens] = text.bias.values
+            biases = table.to(self.device)
+        min_tokens = self.tensor([text.min_tokens for text in texts])
+        return Decoding(temperature, self.tensor(self.chat.stop_ids), min_tokens, biases)
 
     def adapter_parameters(self, adapter: str = POLICY) -> dict[str, nn.Parameter]:
         """By name, and not by `requires_grad`, which PEFT changes whenever it switches adapters."""

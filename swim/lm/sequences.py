@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from swim.core.protocols import TokenBias
+
 Tokens = tuple[int, ...]
 
 
@@ -9,12 +11,14 @@ Tokens = tuple[int, ...]
 class TokenSequence:
     """A prompt and the tokens to be given log-probabilities.
 
-    The first `min_tokens` of them were drawn with the stop tokens forbidden, and are scored the same way.
+    The first `min_tokens` of them were drawn with the stop tokens forbidden, and all under any `bias`. They are scored
+    the same way.
     """
 
     prompt: Tokens
     completion: Tokens
     min_tokens: int = 0
+    bias: TokenBias | None = None
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Request:
     seed: int
     max_tokens: int
     min_tokens: int = 0
+    bias: TokenBias | None = None
 
 
 @dataclass(frozen=True)

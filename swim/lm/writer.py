@@ -62,14 +62,14 @@ class Writer:
     def write(
         self, targets: Sequence[Example], seeds: Sequence[int], samples: int = 1, temperature: float = 1.0
     ) -> list[Rollout]:
-        """`samples` rollouts in a row for each target and its seed. They share any planned length."""
+        """`samples` rollouts in a row for each target and its seed. They share any planned length and bias."""
         pairs = zip(targets, seeds, strict=True)
         requests = [request for target, seed in pairs for request in self._requests(target, seed, samples)]
         completions = self.sampler.sample(self.lm, requests, temperature)
         return [
             Rollout(
                 Output(targets[i // samples], self.lm.chat.text(completion.tokens), completion.finished),
-                TokenSequence(request.prompt, completion.tokens, request.min_tokens),
+                TokenSequence(request.prompt, completion.tokens, request.min_tokens, request.bias),
                 completion.logprobs,
             )
             for i, (request, completion) in enumerate(zip(requests, completions, strict=True))
@@ -86,4 +86,5 @@ class Writer:
         if planned := self.prompter.planned_length(target, self.rubric, Random(seed)):
             most = min(most, planned + LONGEST_SENTENCE)
             least = min(most, max(planned - HALF_A_SENTENCE, planned // 2, 1))
-        return [Request(prompt, derive_seed(seed, sample), most, least) for sample in range(samples)]
+        bias = self.prompter.token_bias(target, self.rubric)
+        return [Request(prompt, derive_seed(seed, sample), most, least, bias) for sample in range(samples)]

@@ -15,6 +15,7 @@ from swim.core.hashing import derive_seed
 from swim.core.protocols import Evaluator
 from swim.core.records import Example, Output
 from swim.core.runs import Manifest, find_model_dir
+from swim.lm.answers import answer
 from swim.lm.backbone import Backbone
 from swim.lm.model import LanguageModel
 from swim.lm.samplers.auto import AutoSampler
@@ -97,7 +98,7 @@ class Generator(SwimModule):
             return
         if self.evaluator and self.trainer.state.fn != "predict":
             self.evaluator.setup(self.data, self.root_device)
-        getattr(self.data.prompter, "setup", id)(self.data)
+        self.data.prompter.setup(self.data)
         self.load_writer()
 
     def load_writer(self) -> None:
@@ -112,6 +113,7 @@ class Generator(SwimModule):
             self.writer.check_lengths(self.data.corpus.examples, counts)
         train = self.data.examples("train")
         self.data.prompter.fit(train, [counts[example.id] - 1 for example in train])
+        self.data.prompter.fit_guidance(train, self.data.rubric, self.lm.chat.completion)
 
     def held_out_seed(self, target: Example) -> int:
         return derive_seed(self.seed, "held out", target.id)
@@ -119,8 +121,7 @@ class Generator(SwimModule):
     def write_held_out(self, batch: list[Example]) -> list[Output]:
         targets = self.shard(batch)
         seeds = [self.held_out_seed(target) for target in targets]
-        rollouts = self.writer.write(targets, seeds, self.eval_samples, self.eval_temperature)
-        return self.gather([rollout.output for rollout in rollouts])
+        return self.gather(answer(self.writer, targets, seeds, self.eval_samples, self.eval_temperature, self.budget))
 
     def validation_step(self, batch: list[Example], batch_idx: int) -> None:
         self.outputs += self.write_held_out(batch)

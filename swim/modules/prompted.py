@@ -67,6 +67,9 @@ class Prompted(Generator):
         prompter.fit(train, [len(example.text.split()) for example in train])
         if train and prompter.planned_length(train[0], self.data.rubric, Random(0)):
             raise UserError("An API model cannot be held to a planned length. Set --data.prompt.plan_length false.")
+        prompter.fit_guidance(train, self.data.rubric, lambda text: [0])
+        if train and prompter.token_bias(train[0], self.data.rubric):
+            raise UserError("An API model cannot be guided. Set --data.prompt.level_guidance and topic_guidance to 0.")
 
     def write_held_out(self, batch: list[Example]) -> list[Output]:
         if not self.api:

@@ -52,7 +52,8 @@ class SFT(Generator):
 
     def validation_step(self, batch: list[Example], batch_idx: int) -> None:
         """The loss; and outputs too, except during training, where sampling would take longer than learning."""
-        logprobs = token_logprobs(self.lm, [self.writer.sequence(e) for e in self.shard(batch)], self.budget)
+        sequences = [self.writer.sequence(example) for example in self.shard(batch) if not example.is_control]
+        logprobs = token_logprobs(self.lm, sequences, self.budget)
         self.held_out_loss -= self.total(logprobs.sum())
         self.held_out_tokens += self.total(len(logprobs))
         if self.trainer.state.fn != "fit":

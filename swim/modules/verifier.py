@@ -2,19 +2,22 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import torch
 from torch import Tensor
 
 from swim.core.agreement import agreement
-from swim.core.records import Example
+from swim.core.records import Example, Split
 from swim.core.rubric import Scores
 from swim.core.runs import Manifest, write_json
 from swim.modules.base import SwimModule
 from swim.scorers.base import NeuralScorer, Scorer
+from swim.scorers.calibration import Calibrated
 from swim.scorers.length import LengthScorer
-from swim.scorers.stored import VALIDATION_FILE, stored_validation
+from swim.scorers.stored import VALIDATION_FILE, FittedTo, record_fitted_to, stored_validation
+
+Scored = list[tuple[Example, Scores]]
 
 
 class Verifier(SwimModule):
@@ -24,19 +27,28 @@ class Verifier(SwimModule):
 
     Args:
         scorer: The model to train.
+        calibration: `spread` rounds the scorer's expected scores, rescaled so that on the validation essays they have
+            the mean and spread of the training scores.
     """
 
-    def __init__(self, scorer: Scorer, **kwargs: Any) -> None:
+    fitted_to: ClassVar[FittedTo] = "train"
+
+    def __init__(self, scorer: Scorer, calibration: Literal["spread"] | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.scorer = scorer
+        self.calibrated = Calibrated(scorer) if calibration else None
         self.configured = False
-        self.scored: list[tuple[Example, Scores]] = []
+        self.scored: Scored = []
         self.best_qwk = -torch.inf
         self.best_weights: dict[str, Tensor] = {}
         self.validated_step: int | None = None
         self.validation: dict[str, float] = {}
         if not isinstance(scorer, NeuralScorer):
             self.placeholder = torch.nn.Parameter(torch.zeros(1))  # DDP refuses a module without parameters
+
+    @property
+    def finished_scorer(self) -> Scorer:
+        return self.calibrated or self.scorer
 
     def setup(self, stage: str) -> None:
         super().setup(stage)
@@ -50,17 +62,16 @@ class Verifier(SwimModule):
         if self.configured:
             return
         if self.trained:
-            self.scorer.load(self.trained, Manifest.read(self.trained).rubric, self.root_device)
+            self.finished_scorer.load(self.trained, Manifest.read(self.trained).rubric, self.root_device)
             self.validation = stored_validation(self.trained)
         else:
             self.scorer.setup(self.data.rubric, self.root_device)
         self.scorer.check(self.data.corpus.examples)
+        if not self.trained:
+            self.scorer.fit(self.data.examples("train"), self.data.examples("val"))
         if isinstance(self.scorer, NeuralScorer):
             self.network = self.scorer.network
         self.configured = True
-
-    def on_fit_start(self) -> None:
-        self.scorer.fit(self.data.examples("train"), self.data.examples("val"))
 
     def training_step(self, batch: list[Example], batch_idx: int) -> None:
         assert isinstance(self.scorer, NeuralScorer)
@@ -72,10 +83,36 @@ class Verifier(SwimModule):
         self.update()
 
     def validation_step(self, batch: list[Example], batch_idx: int) -> None:
-        self.scored += zip(batch, self.gather(self.scorer.score(self.shard(batch))), strict=True)
+        self.scored += self._read(batch)
 
     test_step = validation_step
     predict_step = validation_step
+
+    def _read(self, examples: list[Example]) -> Scored:
+        """Scores; or estimates, which `_settle` makes into scores once all of a split's are in."""
+        read = self.scorer.expected if self.calibrated else self.scorer.score
+        return list(zip(examples, self.gather(read(self.shard(examples))), strict=True))
+
+    def _settle(self, read: Scored, split: Split) -> Scored:
+        if self.calibrated is None:
+            return read
+        examples, estimates = [example for example, _ in read], [scores for _, scores in read]
+        if split == "val" and not self.trained:
+            self.calibrated.match(self.data.examples("train"), examples, estimates)
+        scores = self.calibrated.rounded(examples, self.calibrated.moved(examples, estimates))
+        return list(zip(examples, scores, strict=True))
+
+    def _validate(self) -> float | None:
+        """The QWK of the weights as they are, on all validation essays, to which this also calibrates."""
+        with self.trainer.precision_plugin.forward_context():
+            scored = self._settle(self._read(self.data.examples("val")), "val")
+        return agreement(self.data.rubric, [scores for _, scores in scored], self.data.examples("val")).get("qwk")
+
+    def on_test_start(self) -> None:
+        if self.calibrated and self.trainer.ckpt_path and not self.validation:  # a checkpoint holds only weights
+            self._validate()
+
+    on_predict_start = on_test_start
 
     def on_validation_epoch_end(self) -> None:
         self._report("val")
@@ -88,12 +125,14 @@ class Verifier(SwimModule):
         self._report("test")
 
     def on_predict_epoch_end(self) -> None:
+        self.scored = self._settle(self.scored, "test")
         self.predictions, self.scored = self._rows(), []
 
     def _rows(self) -> list[dict[str, Any]]:
         return [{"id": e.id, "task": e.task, "target": e.scores, "predicted": scores} for e, scores in self.scored]
 
-    def _report(self, split: str) -> None:
+    def _report(self, split: Split) -> None:
+        self.scored = self._settle(self.scored, split)
         examples = [example for example, _ in self.scored]
         metrics = {
             **agreement(self.data.rubric, [scores for _, scores in self.scored], examples),
@@ -122,12 +161,10 @@ class Verifier(SwimModule):
         if self.validated_step == self.global_step and len(self.predictions) == len(examples):
             qwk = self.metrics.get("val/qwk")
         else:
-            with self.trainer.precision_plugin.forward_context():
-                predicted = self.gather(self.scorer.score(self.shard(examples)))
-            qwk = agreement(self.data.rubric, predicted, examples).get("qwk")
+            qwk = self._validate()
         if self.best_weights and (qwk is None or qwk < self.best_qwk):
             self.load_state_dict(self.best_weights, strict=False)
-            qwk = self.best_qwk
+            qwk = self._validate() if self.calibrated else self.best_qwk
         self.validation = _defined("val", {"qwk": qwk, "length_qwk": self._length_qwk(examples)})
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
@@ -138,10 +175,27 @@ class Verifier(SwimModule):
         self.best_qwk, self.best_weights = checkpoint["best"]["qwk"], checkpoint["best"]["weights"]
 
     def save(self, model_dir: Path) -> None:
-        self.scorer.save(model_dir)
+        self.finished_scorer.save(model_dir)
         self.data.save(model_dir)
         write_json(model_dir / VALIDATION_FILE, self.validation)
+        record_fitted_to(model_dir, self.fitted_to)
         self.manifest(self.scorer.kind, self.scorer.settings()).write(model_dir)
+
+
+class EvaluationOnlyVerifier(Verifier):
+    """A verifier fitted to the test essays, which no simulator has seen. It may evaluate, and is refused as a reward.
+
+    The training and test splits change places, so its own `test/` figures are on the training essays.
+    """
+
+    fitted_to = "test"
+
+    def setup(self, stage: str) -> None:
+        if not self.configured:
+            opposite: dict[Split, Split] = {"train": "test", "val": "val", "test": "train"}
+            corpus = self.data.corpus
+            self.data.corpus = replace(corpus, examples=[replace(e, split=opposite[e.split]) for e in corpus.examples])
+        super().setup(stage)
 
 
 def _defined(split: str, metrics: dict[str, float | None]) -> dict[str, float]:

@@ -63,7 +63,7 @@ class Cell:
     def uncertainty(self) -> str:
         if isinstance(self.figure, Spread):
             return f"± {self._number(self.figure.deviation)} ({len(self.figure.runs)} runs)"
-        if isinstance(self.figure, Estimate) and self.figure.low is not None:
+        if isinstance(self.figure, Estimate) and self.figure.low != self.figure.high:  # all alike proves no certainty
             return " to ".join(self._number(end, self.signed) for end in extent_of(self.figure))
         return ""
 
@@ -74,12 +74,12 @@ class Cell:
 
 @dataclass(frozen=True)
 class Table:
-    """Each row begins with its label. A `folded` table is shut until the reader opens it."""
+    """Each row is a label, then text, `Cell`s or figures. A `folded` table is shut until the reader opens it."""
 
     title: str
     note: str
     columns: Sequence[str]
-    rows: Sequence[Sequence[str | Cell | Figure]]
+    rows: Sequence[Sequence[Any]]
     digits: int = 3
     folded: bool = False
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pooch
@@ -13,9 +14,13 @@ from swim.core.runs import read_json, write_json
 T = TypeVar("T")
 
 
+def folder() -> Path:
+    return pooch.os_cache("swim") / "report"
+
+
 def cached(method: object, items: Sequence[T], compute: Callable[[list[T]], Sequence[Any]]) -> list[Any]:
     """One result an item, computing only those that `method` has not given before. All three must suit JSON."""
-    path = pooch.os_cache("swim") / "report" / f"{digest(__version__, method)}.json"
+    path = folder() / f"{digest(__version__, method)}.json"
     known = {}
     with suppress(OSError, ValueError):
         known = read_json(path)

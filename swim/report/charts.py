@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
-from swim.report.blocks import Chart, Figure, extent_of, value_of
+from swim.report.blocks import Cell, Chart, Figure, extent_of, value_of
 
 INK, FAINT = "#1f2933", "#dde2e8"
 # Okabe and Ito's colours, which readers with a colour deficiency can tell apart, and three more.
@@ -33,6 +33,8 @@ STYLE: Any = {
     "axes.spines.right": False,
     "axes.edgecolor": "#9aa5b1",
     "axes.axisbelow": True,
+    "figure.constrained_layout.wspace": 0.06,
+    "figure.constrained_layout.hspace": 0.08,
     "grid.color": FAINT,
     "grid.linewidth": 0.6,
     "xtick.major.size": 0,
@@ -45,11 +47,15 @@ Colours = Mapping[str, str]
 
 @dataclass(frozen=True)
 class Panel:
-    """`series` holds by name a figure for `dots`, or x and y values for `lines`. `reference` is a value to mark."""
+    """`series` holds by name a figure for `dots`, or x and y values for `lines`.
+
+    `reference` is a value to mark, and the axis of the values takes in at least those of `covers`.
+    """
 
     title: str
     series: Mapping[str, Any]
     reference: float | None = None
+    covers: tuple[float, ...] = ()
 
 
 def palette(names: Iterable[str]) -> dict[str, str]:
@@ -74,13 +80,15 @@ def dots(
             if (figure := panel.series.get(name)) is not None:
                 axes.plot(extent_of(figure), [row, row], color=colours[name], linewidth=2, alpha=0.55)
                 axes.plot(value_of(figure), row, "o", color=colours[name], markersize=6)
-                place = {"xytext": (0, 5), "textcoords": "offset points", "ha": "center", "size": 7.5}
-                axes.annotate(f"{value_of(figure):z.2f}", (value_of(figure), row), **place)  # type: ignore[arg-type]
+                place: dict[str, Any] = {"xytext": (0, 5), "textcoords": "offset points", "ha": "center", "size": 7.5}
+                place["bbox"] = {"facecolor": "white", "linewidth": 0, "pad": 0.3}
+                axes.annotate(Cell(figure, 2).text, (value_of(figure), row), zorder=1.5, **place)
         if panel.reference is not None:
             axes.axvline(panel.reference, color=INK, linewidth=0.8, linestyle=(0, (3, 3)), zorder=1)
+        axes.plot(panel.covers, [0] * len(panel.covers), alpha=0)
         axes.set_yticks(range(len(names)), [fill(name, 26) for name in names])
         axes.set_ylim(len(names) - 0.5, -0.9)
-        axes.margins(x=0.1)
+        axes.margins(x=0.05)
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
         axes.spines.left.set_visible(False)
         axes.grid(axis="x")
@@ -107,6 +115,7 @@ def lines(
         for name, series in panel.series.items():
             for xs, ys in series if isinstance(series, list) else [series]:
                 axes.plot(xs, ys, color=colours[name], linewidth=1.6, marker="o" * (len(xs) <= 12), markersize=3.5)
+        axes.plot([axes.dataLim.x0] * len(panel.covers), panel.covers, alpha=0)
         axes.set(xlabel=x_label, ylabel=y_label)
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
         axes.grid(axis="y")

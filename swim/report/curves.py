@@ -1,7 +1,7 @@
 """Training curves, from the CSV log that every run keeps."""
 
 from collections.abc import Sequence
-from math import ceil
+from math import ceil, inf, nan
 
 import pandas as pd
 
@@ -26,7 +26,7 @@ def read_curves(run: StoredRun) -> dict[str, tuple[list[float], list[float]]]:
     frames = [pd.read_csv(log, on_bad_lines="skip") for log in logs if log.stat().st_size]
     if not frames:
         return {}
-    log = pd.concat(frames).apply(pd.to_numeric, errors="coerce")
+    log = pd.concat(frames).apply(pd.to_numeric, errors="coerce").replace([inf, -inf], nan)
     curves = {}
     for column in (column for column in CURVES if column in log and "step" in log):
         points = log[["step", column]].dropna().groupby("step", as_index=False).last()

@@ -1,6 +1,6 @@
 """ArTS (Do, Kim and Lee, 2024): a T5 model that writes an essay's trait scores one after another."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Literal
@@ -20,11 +20,9 @@ from swim.core.rubric import Rubric, Scores
 from swim.lm.backbone import explained_loading
 from swim.scorers.arts_target import Reading, Target, input_text
 from swim.scorers.base import NeuralScorer, within
+from swim.scorers.padding import encoder_tokens, like_lengths, pad
 from swim.scorers.t5_decoder import T5Decoder, output_scale
 from swim.scorers.t5_encoder import encode_unpadded
-
-ENCODER_TOKENS = {"cpu": 768, "cuda": 16384}
-"""Padded tokens in one pass of the encoder. A CPU is fastest when the attention scores stay in its cache."""
 
 DECODER_TOKENS = 16384
 """Padded tokens of the essays that are decoded together."""
@@ -87,7 +85,10 @@ class ArTS(NeuralScorer):
                 attn_implementation="eager" if device.type == "cpu" else None,  # the CPU's fused kernel is the slower
                 **options,
             ).to(device)
-        self.targets = {task: Target(rubric, task, self.tokenizer) for task in rubric.tasks}
+        self.targets = self._targets()
+
+    def _targets(self) -> dict[str, Target]:
+        return {task: Target(self.rubric, task, self.tokenizer) for task in self.rubric.tasks}
 
     def _tokenize(self, examples: Sequence[Example]) -> list[list[int]]:
         texts = [input_text(example) for example in examples]
@@ -107,7 +108,7 @@ class ArTS(NeuralScorer):
         return [ids[:-1][: self.max_length - 1] + ids[-1:] for ids in inputs]
 
     def _pad(self, rows: Sequence[Sequence[int]]) -> Tensor:
-        return pad_sequence([torch.tensor(row) for row in rows], batch_first=True).to(self.network.device)
+        return pad(rows, self.network.device)
 
     def _encode(self, inputs: list[list[int]]) -> list[Tensor]:
         """The encoder's output for each input, from passes over inputs of like length."""
@@ -115,7 +116,7 @@ class ArTS(NeuralScorer):
         tokens = torch.tensor([token for ids in inputs for token in ids], device=self.network.device)
         embedded = self.network.shared(tokens).split([len(ids) for ids in inputs])
         states: dict[int, Tensor] = {}
-        for rows in _like_lengths(inputs, ENCODER_TOKENS.get(self.network.device.type, ENCODER_TOKENS["cpu"])):
+        for rows in like_lengths(inputs, encoder_tokens(self.network.device)):
             mask = self._pad([[1] * len(inputs[row]) for row in rows])
             padded = pad_sequence([embedded[row] for row in rows], batch_first=True)
             hidden = self.network.encoder(inputs_embeds=padded, attention_mask=mask).last_hidden_state
@@ -138,7 +139,7 @@ class ArTS(NeuralScorer):
         return entropies.new_zeros(taught.shape).masked_scatter(taught, entropies).sum(1) / taught.sum(1).clamp(min=1)
 
     def score(self, examples: Sequence[Example]) -> list[Scores]:
-        return [reading.written for reading in self._read(examples)]
+        return self.rounded(examples, [reading.written for reading in self._read(examples)])
 
     def expected(self, examples: Sequence[Example]) -> list[Scores]:
         return [
@@ -153,7 +154,7 @@ class ArTS(NeuralScorer):
         with torch.autocast(self.network.device.type, dtype) if dtype == torch.bfloat16 else nullcontext():
             for task, pool in by_task(examples).items():
                 inputs = self._inputs(pool)
-                for rows in _like_lengths(inputs, DECODER_TOKENS):
+                for rows in like_lengths(inputs, DECODER_TOKENS):
                     decoded = self._decode(self.targets[task], [inputs[row] for row in rows])
                     scores |= {id(pool[row]): result for row, result in zip(rows, decoded, strict=True)}
         return [scores[id(example)] for example in examples]
@@ -182,12 +183,3 @@ class ArTS(NeuralScorer):
                         results[row] = end.value
                         del waiting[row]
         return [results[row] for row in range(len(states))]
-
-
-def _like_lengths(inputs: list[list[int]], budget: int) -> Iterator[list[int]]:
-    """Rows from longest to shortest, in groups that fit `budget` tokens once padded."""
-    rows = sorted(range(len(inputs)), key=lambda row: -len(inputs[row]))
-    while rows:
-        count = max(1, budget // len(inputs[rows[0]]))
-        yield rows[:count]
-        rows = rows[count:]

@@ -44,7 +44,9 @@ class Field:
 class Target:
     """`content 2, overall 3` for one task: every trait of the rubric, last first, and `nan` for those it lacks."""
 
-    def __init__(self, rubric: Rubric, task: str, tokenizer: PreTrainedTokenizerBase) -> None:
+    def __init__(
+        self, rubric: Rubric, task: str, tokenizer: PreTrainedTokenizerBase, as_decimals: tuple[str, ...] = ()
+    ) -> None:
         def encode(text: str, last: bool = False) -> Tokens:
             return tuple(tokenizer.encode(text, add_special_tokens=last))
 
@@ -53,7 +55,8 @@ class Target:
         for trait in reversed(rubric.traits):
             last = trait == rubric.traits[0]
             comma = "" if last else ","
-            values = {v: encode(f"{v}{comma}", last) for v in (scales[trait].values if trait in scales else [])}
+            legal = scales[trait].values if trait in scales else []
+            values = {v: encode(f"{float(v) if trait in as_decimals else v}{comma}", last) for v in legal}
             if len(set(values.values())) < len(values):
                 raise UserError(f"{tokenizer.name_or_path} cannot tell the scores of {trait} apart. Use a T5 model.")
             self.fields.append(Field(trait, encode(trait.replace("_", " ")), values, encode(UNSCORED + comma, last)))

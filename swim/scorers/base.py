@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from swim.core.cells import clean_text
 from swim.core.errors import UserError, name_some
 from swim.core.records import Example
-from swim.core.rubric import Rubric, Scale, Scores
+from swim.core.rubric import Rubric, Scale, Scores, Task
 
 
 def within(scale: Scale, estimate: float) -> float:
@@ -43,6 +43,14 @@ class Scorer(ABC):
     def expected(self, examples: Sequence[Example]) -> list[Scores]:
         """Like `score`, but unrounded: anywhere between the ends of each scale."""
         return self.score(examples)
+
+    def credit(self, examples: Sequence[Example]) -> list[float]:
+        """1 for real work, down to 0 for junk, whose scores have been lowered accordingly. Not every scorer tells."""
+        return [1.0] * len(examples)
+
+    def for_new_tasks(self, tasks: dict[str, Task]) -> "Scorer":
+        """A scorer for other assignments, each of which borrows the name and scales of a task that this one knows."""
+        return self
 
     def rounded(self, examples: Sequence[Example], estimates: Sequence[Scores]) -> list[Scores]:
         """The nearest value on its scale to each estimate."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from zlib import crc32
 
 import numpy as np
@@ -15,6 +15,9 @@ HASH_BITS = 20
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 WORD_NGRAMS, CHARACTER_NGRAMS = 2, 4
 SURFACE_WEIGHT = 0.1
+WAVES, WAVE_SPREAD, WAVE_WEIGHT = 256, 0.25, 0.7
+"""Random Fourier features of the surface measures, which let those act together and along curves."""
+
 TOKEN = re.compile(r"\w+|[^\w\s]")
 WORD = re.compile(r"\w+")
 SENTENCE_START = re.compile(r"(?:^|[.!?]\s+)(\w)")
@@ -72,12 +75,13 @@ class Counts:
     surface: np.ndarray
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> Counts:
+    def of(cls, texts: Sequence[str], further: Sequence[Sequence[float]]) -> Counts:
+        """`further` has more surface measures for each text."""
         texts = [" ".join(text.split()) for text in texts]
         return cls(
             _log_counts((word_codes(TOKEN.findall(text.lower())) for text in texts), WORD_NGRAMS),
             _log_counts((map(ord, text) for text in texts), CHARACTER_NGRAMS),
-            np.array([_surface(text) for text in texts], np.float32),
+            np.array([[*_surface(text), *more] for text, more in zip(texts, further, strict=True)], np.float32),
         )
 
 
@@ -90,6 +94,7 @@ class FeatureSpace:
     character_buckets: np.ndarray
     character_idf: np.ndarray
     surface: np.ndarray
+    waves: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.float32))
 
     @classmethod
     def fit(cls, counts: Counts) -> FeatureSpace:
@@ -100,7 +105,8 @@ class FeatureSpace:
 
         s = counts.surface
         statistics = np.stack([s.min(0), s.max(0), s.mean(0), s.std(0).clip(min=1e-3)])
-        return cls(*shared(counts.words), *shared(counts.characters), statistics)
+        waves = WAVE_SPREAD * np.random.default_rng(0).standard_normal((s.shape[1], WAVES), np.float32)
+        return cls(*shared(counts.words), *shared(counts.characters), statistics, waves)
 
     def rows(self, counts: Counts) -> sparse.csr_array:
         def tf_idf(block: sparse.csr_array, buckets: np.ndarray, idf: np.ndarray) -> sparse.csr_array:
@@ -109,7 +115,10 @@ class FeatureSpace:
 
         least, most, mean, spread = self.surface
         # Clipped, so that a text gains nothing by being longer than any real one.
-        surface = SURFACE_WEIGHT * (counts.surface.clip(least, most) - mean) / spread
+        standard = (counts.surface.clip(least, most) - mean) / spread
+        phases = standard @ self.waves.reshape(len(mean), -1)
+        curves = WAVE_WEIGHT / WAVES**0.5 * np.hstack([np.cos(phases), np.sin(phases)])
+        surface = np.hstack([SURFACE_WEIGHT * standard, curves])
         words = tf_idf(counts.words, self.word_buckets, self.word_idf)
         characters = tf_idf(counts.characters, self.character_buckets, self.character_idf)
         return sparse.hstack([words, characters, sparse.csr_array(surface)], format="csr")

@@ -12,9 +12,9 @@ from swim.core.records import Example
 from swim.core.rubric import Rubric, Scores
 from swim.core.runs import read_json, write_json
 from swim.scorers.base import Scorer, within
+from swim.scorers.calibration import FEWEST_TO_RESCALE_ON
 
 LENGTH_FILE = "length.json"
-FEWEST_TO_RESCALE_ON = 20
 
 
 def _features(examples: Sequence[Example]) -> np.ndarray:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -13,23 +14,25 @@ import numpy as np
 import torch
 from safetensors.numpy import load_file, save_file
 
+from swim.core.batches import chunks
 from swim.core.errors import UserError
 from swim.core.records import Example
-from swim.core.rubric import Rubric, Scale, Scores
+from swim.core.rubric import Rubric, Scale, Scores, Task
 from swim.scorers.base import Scorer, within
+from swim.scorers.calibration import MOST_STRETCH
 from swim.scorers.features import Counts, FeatureSpace
+from swim.scorers.norms import Measures, Norms, Wording
 from swim.scorers.ridge import inner_products, solve_ridge
+from swim.scorers.screen import Screen
 
 MOST_IN_ONE_FIT = 3000
 """An exact fit takes cubic time, so more essays than this are fitted in parts, which are averaged."""
-
-MOST_STRETCH = 2.5
-"""Predictions that barely vary are noise, and are not stretched all the way to the raters' spread."""
 
 TASK_PRIOR = 5
 """A task's mean score starts from that of all tasks, which counts as this many essays."""
 
 TEXTS_AT_ONCE = 1024
+NORMS_FILE, SCREEN_FILE = "norms.safetensors", "screen.safetensors"
 
 
 @dataclass(frozen=True)
@@ -41,8 +44,7 @@ class Regression:
     offsets: np.ndarray
 
     @classmethod
-    def fit(cls, examples: Sequence[Example], tasks: list[str], scales: dict[str, Scale]) -> Regression:
-        counts = Counts.of([example.text for example in examples])
+    def fit(cls, examples: Sequence[Example], counts: Counts, tasks: list[str], scales: dict[str, Scale]) -> Regression:
         space = FeatureSpace.fit(counts)
         rows = space.rows(counts)
         scores = np.array([[e.scores.get(trait, np.nan) for trait in scales] for e in examples], np.float32)
@@ -70,9 +72,14 @@ class Regression:
 
 
 class LinearScorer(Scorer):
-    """Fits in seconds on a CPU, and reads texts of any length. Tasks with the same scales learn from each other."""
+    """Fits in seconds on a CPU, and reads texts of any length. Tasks with the same scales learn from each other.
+
+    Repeats are struck out, and a text that is shuffled, off the topic or mostly copied is marked down.
+    """
 
     kind = "linear"
+    norms: Norms
+    screen: Screen
 
     def settings(self) -> dict[str, Any]:
         return {}
@@ -86,11 +93,25 @@ class LinearScorer(Scorer):
         self.regressions: list[Regression] = []
 
     def fit(self, train: Sequence[Example], val: Sequence[Example]) -> None:
+        wordings = [Wording.of(example) for example in train]
+        self.norms = Norms.fit(wordings)
+        tasks = (self.rubric.tasks[example.task] for example in train)
+        measures = [self.norms.measure(*pair, trained_on=True) for pair in zip(wordings, tasks, strict=True)]
+        self.screen = Screen.fit(train, measures, self.rubric)
         self.regressions = []
-        for tasks in self.pools:
-            if not (examples := [example for example in train if example.task in tasks]):
-                raise UserError(f"Task {tasks[0]} has no training essays. Add some, or leave it out with --data.tasks.")
-            self.regressions.append(Regression.fit(examples, tasks, self.rubric.tasks[tasks[0]].traits))
+        for pool in self.pools:
+            if not (rows := [row for row, example in enumerate(train) if example.task in pool]):
+                raise UserError(f"Task {pool[0]} has no training essays. Add some, or leave it out with --data.tasks.")
+            counts = _counts([wordings[row] for row in rows], [measures[row] for row in rows])
+            scales = self.rubric.tasks[pool[0]].traits
+            self.regressions.append(Regression.fit([train[row] for row in rows], counts, pool, scales))
+
+    def _read(self, examples: Sequence[Example]) -> tuple[Counts, np.ndarray]:
+        """What the regression sees of the texts, and the credit of each."""
+        wordings = [Wording.of(example) for example in examples]
+        measures = [self.norms.measure(w, self.rubric.tasks[e.task]) for w, e in zip(wordings, examples, strict=True)]
+        credit = self.screen.credit(measures, [list(self.rubric.tasks).index(example.task) for example in examples])
+        return _counts(wordings, measures), credit * [bool(wording.text) for wording in wordings]
 
     def score(self, examples: Sequence[Example]) -> list[Scores]:
         return self.rounded(examples, self.expected(examples))
@@ -99,30 +120,47 @@ class LinearScorer(Scorer):
         scores: dict[int, Scores] = {}
         for tasks, regression in zip(self.pools, self.regressions, strict=True):
             scales = self.rubric.tasks[tasks[0]].traits
-            pool = [example for example in examples if example.task in tasks]
-            for start in range(0, len(pool), TEXTS_AT_ONCE):
-                batch = pool[start : start + TEXTS_AT_ONCE]
-                estimates = regression.space.rows(Counts.of([example.text for example in batch])) @ regression.weights
-                for example, row in zip(batch, estimates, strict=True):
-                    row = row + regression.offsets[tasks.index(example.task)]
+            for batch in chunks([example for example in examples if example.task in tasks], TEXTS_AT_ONCE):
+                counts, credit = self._read(batch)
+                offsets = regression.offsets[[tasks.index(example.task) for example in batch]]
+                estimates = regression.space.rows(counts) @ regression.weights + offsets
+                for example, row, share in zip(batch, estimates, credit, strict=True):
                     scores[id(example)] = {
-                        trait: within(scale, value if example.text.strip() else scale.min)
+                        trait: within(scale, scale.min + share * (within(scale, value) - scale.min))
                         for (trait, scale), value in zip(scales.items(), row, strict=True)
                     }
         return [scores[id(example)] for example in examples]
 
+    def credit(self, examples: Sequence[Example]) -> list[float]:
+        return [share for batch in chunks(examples, TEXTS_AT_ONCE) for share in self._read(batch)[1].tolist()]
+
+    def for_new_tasks(self, tasks: dict[str, Task]) -> Scorer:
+        other = copy(self)
+        other.rubric = replace(self.rubric, tasks=self.rubric.tasks | tasks)
+        other.screen = self.screen.on_any_topic([list(self.rubric.tasks).index(name) for name in tasks])
+        return other
+
     def save(self, model_dir: Path) -> None:
         model_dir.mkdir(parents=True, exist_ok=True)
+        save_file(vars(self.norms), model_dir / NORMS_FILE)
+        save_file(vars(self.screen), model_dir / SCREEN_FILE)
         for number, regression in enumerate(self.regressions):
             arrays = {**vars(regression.space), "weights": regression.weights, "offsets": regression.offsets}
             save_file(arrays, _weights_file(model_dir, number))
 
     def load(self, model_dir: Path, rubric: Rubric, device: torch.device) -> None:
         self.setup(rubric, device)
+        self.norms = Norms(**load_file(model_dir / NORMS_FILE))
+        self.screen = Screen(**load_file(model_dir / SCREEN_FILE))
         for number in range(len(self.pools)):
             arrays = load_file(_weights_file(model_dir, number))
             weights, offsets = arrays.pop("weights"), arrays.pop("offsets")
             self.regressions.append(Regression(FeatureSpace(**arrays), weights, offsets))
+
+
+def _counts(wordings: Sequence[Wording], measures: Sequence[Measures]) -> Counts:
+    """The topic is left to the screen, so that a new assignment's essays can be scored."""
+    return Counts.of([wording.text for wording in wordings], [measured[1:] for measured in measures])
 
 
 def _weights_file(model_dir: Path, pool: int) -> Path:

@@ -5,6 +5,7 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 import torch
+from lightning.pytorch.utilities import rank_zero_warn
 
 from swim.core.data import SwimDataModule
 from swim.core.errors import UserError
@@ -13,19 +14,35 @@ from swim.core.rubric import Rubric
 from swim.core.runs import MANIFEST, Manifest
 from swim.scorers.arts import ArTS
 from swim.scorers.base import Scorer
+from swim.scorers.calibration import CALIBRATION_FILE, Calibrated
+from swim.scorers.encoder import EncoderScorer
 from swim.scorers.length import LengthScorer
 from swim.scorers.linear import LinearScorer
-from swim.scorers.stored import fitted_to, refuse_as_reward, scorer_dir
+from swim.scorers.published import PublishedArTS, is_published
+from swim.scorers.stored import fitted_to, record_fitted_to, refuse_as_reward, scorer_dir
 
-KINDS: dict[str, type[Scorer]] = {scorer.kind: scorer for scorer in (ArTS, LengthScorer, LinearScorer)}
+KINDS: dict[str, type[Scorer]] = {
+    scorer.kind: scorer for scorer in (ArTS, EncoderScorer, LengthScorer, LinearScorer, PublishedArTS)
+}
 
 _in_use: WeakValueDictionary[tuple[Path, int, torch.device], Scorer] = WeakValueDictionary()
 
 
 def load_scorer(
-    run: str | Path, device: torch.device | str | None = None, scorer_class: type[Scorer] | None = None
+    run: str | Path,
+    device: torch.device | str | None = None,
+    scorer_class: type[Scorer] | None = None,
+    rubric: Rubric | None = None,
 ) -> Scorer:
-    """The verifier of a run. One of your own class is loaded only if you pass that class."""
+    """The verifier of a run. One of your own class is loaded only if you pass that class.
+
+    A published ArTS checkpoint stores no rubric, so it needs ASAP's.
+    """
+    device = torch.device(device or default_device())
+    if rubric and is_published(run):
+        published = PublishedArTS.open(run, rubric, device)
+        published.freeze()
+        return published
     model_dir = scorer_dir(run)
     manifest = Manifest.read(model_dir)
     scorer_class = scorer_class or KINDS.get(manifest.kind)
@@ -35,7 +52,9 @@ def load_scorer(
             "Name a verifier run; for a scorer of your own, give its class as scorer_class (--scorer-class)."
         )
     scorer = scorer_class(**manifest.settings)
-    scorer.load(model_dir, manifest.rubric, torch.device(device or default_device()))
+    if (model_dir / CALIBRATION_FILE).exists():
+        scorer = Calibrated(scorer)
+    scorer.load(model_dir, manifest.rubric, device)
     scorer.freeze()
     return scorer
 
@@ -49,6 +68,9 @@ def verifier_for(
     as_reward: bool = False,
 ) -> Scorer:
     """A verifier that may judge `data`. Rewards and evaluators that name the same run share one copy."""
+    if is_published(run):
+        rank_zero_warn(f"{run}: overlap unknown. It may have been trained on this run's test examples.")
+        return load_scorer(run, device, rubric=data.rubric)
     model_dir = scorer_dir(run).resolve()
     manifest = Manifest.read(model_dir)
     if as_reward:
@@ -70,4 +92,10 @@ def verifier_for(
 
 def copy_verifier(source: str | Path, rubric: Rubric, folder: Path) -> None:
     """Make `folder` a verifier that stands alone."""
-    shutil.copytree(scorer_dir(source), folder, dirs_exist_ok=True)
+    if not is_published(source):
+        shutil.copytree(scorer_dir(source), folder, dirs_exist_ok=True)
+        return
+    scorer = PublishedArTS.open(source, rubric, torch.device("cpu"))
+    scorer.save(folder)
+    record_fitted_to(folder, "unknown")
+    Manifest(scorer.kind, rubric, scorer.settings(), []).write(folder)

@@ -176,6 +176,22 @@ def test_an_api_piece_replaces_the_local_model(swim, judged, piece):
     assert "model.backbone.name" not in read_json(run / "identity.json")
 
 
+def test_a_training_recipe_becomes_a_baseline_by_flags(swim, tiny_chain):
+    flags = ["--model=swim.Prompted", "--data.prompt=swim.BaselinePrompter", "--data.prompt.plan_length=false"]
+    with chat_server(lambda body: "Recess is fun.") as server:
+        run = printed_run(
+            swim("test", *tiny_chain.sft_args, *flags, "--data.prompt.method=srlp", *api_args(server.url))
+        )
+    assert texts_of(run).keys() == texts_of(tiny_chain.sft).keys()
+    assert read_json(run / "identity.json")["data"] == read_json(tiny_chain.sft / "identity.json")["data"]
+    rubric = Manifest.read(run / "model").rubric
+    prompts = [body["messages"][-1]["content"] for body in server.requests]
+    for row in read_jsonl(run / "predictions.jsonl"):
+        scales = rubric.tasks[row["task"]].traits
+        wanted = [scales[trait].descriptors[score - 1] for trait, score in row["target"].items()]
+        assert any(all(text in prompt for text in wanted) for prompt in prompts)
+
+
 def test_there_is_no_default_endpoint(swim, judged):
     with pytest.raises(UserError, match="base_url"):
         swim("test", "--config", SMALL, *judged, "--model.api.model=m")

@@ -6,7 +6,7 @@ import torch
 from scipy.stats import energy_distance
 
 from swim import Corpus, EssayDataModule, Example, Output, Realism, Rubric, Scale, Task
-from swim.domains.essays.realism_reward import energy_scores, repeated_share
+from swim.domains.essays.realism_reward import energy_scores
 
 WEAK = "The dog ran to the park becuase it was hot and he wanted to swim in the lake."
 STRONG = "The dog ran to the park because it was hot and he wanted to swim in the lake."
@@ -43,11 +43,6 @@ def test_a_misspelling_is_rewarded_at_the_level_that_makes_it_and_only_there(sco
 )
 def test_unreal_text_scores_lower(score, text):
     assert score(text, 1) < -0.5
-
-
-def test_repeated_share():
-    assert repeated_share("a b c d a b c d") == pytest.approx(1 / 5)
-    assert repeated_share("a b") == 0
 
 
 def test_the_policy_gradient_is_that_of_the_energy_distance():

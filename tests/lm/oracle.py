@@ -38,6 +38,8 @@ def plain_logprobs(model, sequences, temperature=1.0, stop_ids=()):
     for sequence in sequences:
         logits = model(torch.tensor([sequence.prompt + sequence.completion])).logits[0, len(sequence.prompt) - 1 : -1]
         forbidden = torch.zeros_like(logits)
+        if sequence.bias:
+            forbidden[:, sequence.bias.tokens] = torch.tensor(sequence.bias.values, dtype=logits.dtype)
         forbidden[: sequence.min_tokens, list(stop_ids)] = -torch.inf
         distribution = ((logits + forbidden) / temperature).log_softmax(-1)
         parts.append(distribution[range(len(logits)), list(sequence.completion)])

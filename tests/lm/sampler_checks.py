@@ -19,7 +19,8 @@ def stops_often(lm):
 
 
 def largest_gap(lm, requests, completions, temperature):
-    sequences = [TokenSequence(r.prompt, c.tokens, r.min_tokens) for r, c in zip(requests, completions, strict=True)]
+    pairs = zip(requests, completions, strict=True)
+    sequences = [TokenSequence(r.prompt, c.tokens, r.min_tokens, r.bias) for r, c in pairs]
     sampled = torch.tensor([value for completion in completions for value in completion.logprobs])
     return (token_logprobs(lm, sequences, 500, temperature).cpu() - sampled).abs().max()
 

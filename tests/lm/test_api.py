@@ -101,6 +101,25 @@ def test_a_fault_in_every_request_stops_early_and_hides_the_key(status, message,
     assert len(server.requests) < 50
 
 
+def test_a_slow_reply_fails_alone():
+    def answer(body):
+        if said(body) == "slow":
+            over.wait(10)
+        return "fine"
+
+    over = threading.Event()
+    with chat_server(answer) as server:
+        slow, quick = ChatAPI(server.url, "m", retries=0, timeout=1).ask(chats("slow", "quick"))
+        over.set()
+    assert (slow.problem, quick) == ("failed", Reply("fine"))
+    assert "timed out" in slow.detail
+
+
+def test_each_chat_may_have_its_own_temperature():
+    with chat_server(lambda body: str(body["temperature"])) as server:
+        assert ChatAPI(server.url, "m").ask(chats("a", "a"), temperature=[0, 0.5]) == [Reply("0.0"), Reply("0.5")]
+
+
 def test_neither_another_hosts_key_nor_a_redirect_is_used(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     with (

@@ -7,6 +7,7 @@ from swim.core.data import SwimDataModule
 from swim.core.runs import write_json
 from swim.domains.essays.copies import CopyCheck
 from swim.domains.essays.prompts import EssayPrompter
+from swim.domains.essays.word_guide import save_guides
 
 DECODING_FILE = "decoding.json"
 
@@ -29,5 +30,6 @@ class EssayDataModule(SwimDataModule):
             return
         self.prompter.profiles.save(model_dir)
         CopyCheck.of(self.examples("train"), self.rubric).save(model_dir)
-        decoding = {"plan_length": self.prompter.plan_length, "length_spread": self.prompter.length_spread}
-        write_json(model_dir / DECODING_FILE, decoding)
+        write_json(model_dir / DECODING_FILE, self.prompter.decoding())
+        if self.prompter.is_guided:
+            save_guides(self.prompter.guides, model_dir)

@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 from sklearn.linear_model import Ridge
 
-from swim.core.rubric import Scale, Scores
+from swim.core.rubric import Scores, Task
 from swim.domains.essays.profiles import RealProfile
 
 NEIGHBOURS = 20
@@ -22,32 +22,25 @@ class LengthPlan:
     on length. The regression says how much each does.
     """
 
-    scales: dict[str, Scale]
+    task: Task
     weights: np.ndarray
     intercept: float
     typical: np.ndarray
     residuals: np.ndarray
 
     @classmethod
-    def fit(cls, essays: Sequence[RealProfile], scales: dict[str, Scale]) -> "LengthPlan":
-        rows = np.array([_fractions(essay.scores, scales) for essay in essays])
+    def fit(cls, essays: Sequence[RealProfile], task: Task) -> "LengthPlan":
+        rows = np.array([task.fractions(essay.scores) for essay in essays])
         roots = np.sqrt([essay.tokens for essay in essays])
         ridge = Ridge(PENALTY).fit(rows, roots)
         typical = ridge.predict(rows)
-        return cls(scales, ridge.coef_, ridge.intercept_, typical, roots - typical)
+        return cls(task, ridge.coef_, ridge.intercept_, typical, roots - typical)
 
     def draw(self, scores: Scores, spread: float, rng: Random) -> int:
         """The typical length, off by `spread` times the residual of a real essay whose typical length is close."""
-        typical = self.intercept + self.weights @ _fractions(scores, self.scales)
+        typical = self.intercept + self.weights @ self.task.fractions(scores)
         gaps = abs(self.typical - typical).round(6)
         residuals = self.residuals[gaps <= np.sort(gaps)[:NEIGHBOURS].max()]
         middle = np.median(residuals)
         root = typical + middle + spread * (rng.choice(residuals.tolist()) - middle)
         return round(max(root, 1) ** 2)
-
-
-def _fractions(scores: Scores, scales: dict[str, Scale]) -> list[float]:
-    """An unscored trait counts as the mean of the scored ones."""
-    known = {trait: scales[trait].fraction(score) for trait, score in scores.items()}
-    default = float(np.mean(list(known.values()))) if known else 0.5
-    return [known.get(trait, default) for trait in scales]

@@ -1,21 +1,24 @@
 """The prompt that asks for an essay at a score profile."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from random import Random
 from typing import Any, Literal
 
+from swim.core.batches import by_task
 from swim.core.errors import UserError
-from swim.core.protocols import Message, Prompter
+from swim.core.protocols import Message, Prompter, TokenBias
 from swim.core.records import Example
 from swim.core.rubric import Rubric, Scale
 from swim.domains.essays.lengths import LengthPlan
 from swim.domains.essays.profiles import ProfileBook, RealProfile
+from swim.domains.essays.word_guide import WordGuide
 
 ROLE = (
     "You write as a school student whose work earned the given scores, faults included. "
     "Reply with the essay alone, and never mention scores or a rubric."
 )
 LEVEL_WORDS = ("very poor", "weak", "average", "good", "excellent")
+MOST_GUIDANCE = 20
 
 
 class EssayPrompter(Prompter):
@@ -29,6 +32,10 @@ class EssayPrompter(Prompter):
         plan_length: End each generated essay at a sentence, near a length that training essays with such a
             profile have.
         length_spread: How much planned lengths vary for one profile: 1 as much as real ones, 0 not at all.
+        level_guidance: While sampling, favour the tokens that training essays with such a profile use: 1 as much as
+            they do, and more to exaggerate.
+        topic_guidance: While sampling, lower by this much the logits of tokens that are in neither the task nor its
+            training essays.
     """
 
     def __init__(
@@ -38,14 +45,22 @@ class EssayPrompter(Prompter):
         passage: bool = True,
         plan_length: bool = False,
         length_spread: float = 1.0,
+        level_guidance: float = 0.0,
+        topic_guidance: float = 0.0,
     ) -> None:
         if not 0 <= length_spread <= 1:
             raise UserError(f"--data.prompt.length_spread must be from 0 to 1, not {length_spread}.")
+        for option, value in {"level_guidance": level_guidance, "topic_guidance": topic_guidance}.items():
+            if not 0 <= value <= MOST_GUIDANCE:
+                raise UserError(f"--data.prompt.{option} must be from 0 to {MOST_GUIDANCE}, not {value}.")
         self.order = order
         self.levels = levels
         self.passage = passage
         self.plan_length = plan_length
         self.length_spread = length_spread
+        self.level_guidance = level_guidance
+        self.topic_guidance = topic_guidance
+        self.guides: dict[str, WordGuide] = {}
         self.profiles = ProfileBook()
         self._length_plans: dict[str, LengthPlan] = {}
 
@@ -70,6 +85,23 @@ class EssayPrompter(Prompter):
         kind = "essay" if type(self).messages is EssayPrompter.messages else "custom"
         return {"kind": kind, "order": self.order, "levels": self.levels, "passage": self.passage}
 
+    def decoding(self) -> dict[str, Any]:
+        """The options that bear on sampling alone."""
+        names = ("plan_length", "length_spread", "level_guidance", "topic_guidance")
+        return {name: getattr(self, name) for name in names}
+
+    @property
+    def is_guided(self) -> bool:
+        return bool(self.level_guidance or self.topic_guidance)
+
+    def fit_guidance(self, examples: Sequence[Example], rubric: Rubric, encode: Callable[[str], Sequence[int]]) -> None:
+        pools = by_task(examples) if self.is_guided else {}
+        self.guides = {task: WordGuide.fit(essays, rubric.tasks[task], encode) for task, essays in pools.items()}
+
+    def token_bias(self, target: Example, rubric: Rubric) -> TokenBias | None:
+        guide = self.guides.get(target.task)
+        return guide and guide.bias(target.scores, rubric.tasks[target.task], self.level_guidance, self.topic_guidance)
+
     def fit(self, examples: Sequence[Example], token_counts: Sequence[int]) -> None:
         self.profiles, self._length_plans = ProfileBook(), {}
         for example, tokens in zip(examples, token_counts, strict=True):
@@ -79,5 +111,5 @@ class EssayPrompter(Prompter):
         if not (self.plan_length and (essays := self.profiles.tasks.get(target.task))):
             return None
         if target.task not in self._length_plans:
-            self._length_plans[target.task] = LengthPlan.fit(essays, rubric.tasks[target.task].traits)
+            self._length_plans[target.task] = LengthPlan.fit(essays, rubric.tasks[target.task])
         return self._length_plans[target.task].draw(target.scores, self.length_spread, rng)

@@ -16,22 +16,15 @@ from swim.core.protocols import Reward
 from swim.core.records import Example, Output
 from swim.text.checker import Checker
 from swim.text.offline import OfflineChecker
-from swim.text.vocabulary import Vocabulary, words
+from swim.text.overlap import repeated_share
+from swim.text.vocabulary import Vocabulary
 
 MOST_MEASURED = 8000
 PEERS = 40
-LOOP_WORDS = 4
 LEAST_SPREAD = 0.25
 """Keeps a measure on which real essays hardly differ from outweighing the others."""
 FURTHEST = 4.0
 """In standard deviations. Without a cap, one wild essay would set the scale of its whole group's advantages."""
-
-
-def repeated_share(text: str) -> float:
-    """The share of a text's runs of four words that it has used before."""
-    found = words(text)
-    runs = [tuple(found[i : i + LOOP_WORDS]) for i in range(len(found) - LOOP_WORDS + 1)]
-    return 1 - len(set(runs)) / len(runs) if runs else 0.0
 
 
 def energy_scores(group: np.ndarray, real: np.ndarray) -> np.ndarray:

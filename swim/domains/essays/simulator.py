@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from swim.core.hardware import default_device, fastest_dtype
 from swim.core.hashing import derive_seed
 from swim.core.output_file import check_output
 from swim.core.records import Example
-from swim.core.rubric import Rubric
+from swim.core.rubric import Rubric, Task
 from swim.core.runs import Manifest, read_json, require_model_dir
 from swim.domains.essays.alignment import par, score_outputs
 from swim.domains.essays.copies import CopyCheck
@@ -24,6 +25,7 @@ from swim.domains.essays.naming import Profile
 from swim.domains.essays.prompts import EssayPrompter
 from swim.domains.essays.simulated import SimulatedEssay, write_essays
 from swim.domains.essays.targets import Planner, Target
+from swim.domains.essays.word_guide import load_guides
 from swim.lm.model import LanguageModel
 from swim.lm.samplers.auto import AutoSampler
 from swim.lm.stored import stored_backbone
@@ -58,6 +60,7 @@ class Simulator:
         backbone = stored_backbone(manifest, run)
         prompter = _stored_prompter(model_dir, manifest.settings["prompt"], prompter_class or EssayPrompter)
         prompter.profiles = planner.book
+        prompter.guides = load_guides(model_dir, manifest.rubric) if prompter.is_guided else {}
         copies = CopyCheck.load(model_dir)
         device = torch.device(device or default_device())
         verifier = load_scorer(run, device, scorer_class) if scorer_dir(run) != model_dir else None
@@ -120,13 +123,13 @@ class Simulator:
     def _draw(self, targets: dict[int, Target], drawing: Drawing, attempt: int) -> dict[int, SimulatedEssay]:
         """The best usable draw for each target that has one."""
         new_tasks = {target.task: target.new_task for target in targets.values() if target.new_task}
-        writer = replace(self.writer, rubric=replace(self.rubric, tasks=self.rubric.tasks | new_tasks))
+        writer, verifier = self._for_new_tasks(new_tasks)
         requests = [Example(str(row), target.task, "test", "", target.scores) for row, target in targets.items()]
         seeds = [derive_seed(target.seed, attempt) for target in targets.values()]
         outputs = [rollout.output for rollout in writer.write(requests, seeds, drawing.best_of, drawing.temperature)]
         copied = {output.text for output in outputs if self.copies.is_copy(output.text)}
         usable = [output for output in outputs if output.text and (drawing.allow_copies or output.text not in copied)]
-        scores = score_outputs(self.verifier, usable) if self.verifier else [{} for _ in usable]
+        scores = score_outputs(verifier, usable) if verifier else [{} for _ in usable]
         best: dict[int, tuple[tuple[float, bool], SimulatedEssay]] = {}
         for output, predicted in zip(usable, scores, strict=True):
             row = int(output.target.id)
@@ -135,6 +138,16 @@ class Simulator:
                 essay = SimulatedEssay(targets[row], output.text, predicted, output.finished, output.text in copied)
                 best[row] = merit, essay
         return {row: essay for row, (_, essay) in best.items()}
+
+    def _for_new_tasks(self, tasks: dict[str, Task]) -> tuple[Writer, Scorer | None]:
+        """A new assignment borrows a task's name, but must not be steered to that task's words or marked off topic."""
+        if not tasks:
+            return self.writer, self.verifier
+        prompter = copy(self.writer.prompter)
+        assert isinstance(prompter, EssayPrompter)
+        prompter.guides = {name: guide for name, guide in prompter.guides.items() if name not in tasks}
+        writer = replace(self.writer, prompter=prompter, rubric=replace(self.rubric, tasks=self.rubric.tasks | tasks))
+        return writer, self.verifier and self.verifier.for_new_tasks(tasks)
 
 
 def _stored_prompter(model_dir: Path, layout: dict[str, Any], prompter_class: type[EssayPrompter]) -> EssayPrompter:

@@ -1,7 +1,7 @@
 """The base of the student DataModules. A domain writes the methods from `attempts` to `baselines`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,18 +11,16 @@ from swim.core.data import PersonalDataModule
 from swim.core.errors import UserError, name_some
 from swim.core.records import Corpus, Example, Split
 from swim.core.rubric import Rubric
-from swim.core.runs import write_json
 from swim.domains.students.controls import seeded_subset, with_controls
 from swim.domains.students.guidance import GuidanceWriter, Templates
 from swim.domains.students.prompts import StudentPrompter
 from swim.domains.students.records import Attempts, Mode, Record
-from swim.domains.students.roster import Roster
+from swim.domains.students.roster import Roster, pseudonym
 from swim.domains.students.selection import Selection
+from swim.domains.students.stored import write_student
 
 Baseline = Callable[[Sequence[Record]], Sequence[str | None]]
 """An answer to each record, plain or guided, or None where the baseline has none."""
-
-PROFILES_FILE = "profiles.json"
 
 
 class StudentDataModule(PersonalDataModule):
@@ -30,9 +28,12 @@ class StudentDataModule(PersonalDataModule):
 
     Args:
         prompt: How a record is put to the model.
-        students: Who gets an adapter and is evaluated: so many of those with the most records, or a list of names.
+        students: Who gets an adapter and is evaluated: a list of names, or so many of those with the most records.
+            Among equals, those with more mistakes in their training records come first.
         outside_pool: So many of them are kept out of stage 1, to show how the method does on new students.
         pool_size: Students in stage 1: the roster, then those with the most records. Null takes everyone.
+        split_pool: Also keep the held-out records of students who are only pooled out of stage 1, so that they can
+            join the roster later.
         val_share: The share of each student's records, before the test ones, that validates.
         test_share: The share of each student's records, the newest, that tests.
         max_train: Plain training records of a student, the latest.
@@ -41,7 +42,7 @@ class StudentDataModule(PersonalDataModule):
         guided_share: The share of training records that are guided, as far as a student's mistakes allow.
         max_guided_held_out: Guided records of a student in each held-out split.
         use_modes: Keep only these guidance modes.
-        held_out_problems: This share of the test problems is never trained on, and responsiveness is measured on
+        held_out_problems: This share of the held-out problems is never trained on, and responsiveness is measured on
             them alone. Use it where problems repeat, or a model can learn their keys and ignore the guidance.
         profile_every: A profile is renewed after so many records. Those in between share it, and compute it once.
         guidance: Who writes the tutor's turns. By default, the domain's templates.
@@ -56,6 +57,7 @@ class StudentDataModule(PersonalDataModule):
         students: int | list[str | int] = 15,
         outside_pool: int = 0,
         pool_size: int | None = None,
+        split_pool: bool = False,
         val_share: float = 0.1,
         test_share: float = 0.2,
         max_train: int | None = None,
@@ -74,6 +76,7 @@ class StudentDataModule(PersonalDataModule):
         self.students = students if isinstance(students, int) else [str(name) for name in students]
         self.outside_pool = outside_pool
         self.pool_size = pool_size
+        self.split_pool = split_pool
         self.val_share = val_share
         self.test_share = test_share
         self.max_train = max_train
@@ -99,6 +102,10 @@ class StudentDataModule(PersonalDataModule):
         """Describe a student. `upcoming` is None if the profile is to serve several records; never read its answer."""
         return ""
 
+    def latest_details(self, records: Sequence[Record]) -> dict[str, Any]:
+        """From all of a student's records, the `details` that `prompter.pose` finds on a new problem."""
+        return {}
+
     def corrections(self, records: Sequence[Record]) -> list[Record]:
         """A copy of a record, with its `target` set, for each mistake in it."""
         return [replace(record, target=record.key) for record in records if self.is_wrong(record)]
@@ -119,6 +126,13 @@ class StudentDataModule(PersonalDataModule):
     def baselines(self) -> dict[str, Baseline]:
         return {"most_common": self._most_common, "always_right": _always_right}
 
+    def judge(self, records: Sequence[Record], answers: Sequence[str]) -> list[float]:
+        """Each answer's fidelity or, after guidance, whether it is the target."""
+        plain = [(record, answer) for record, answer in zip(records, answers, strict=True) if not record.guided]
+        scores = iter(self.fidelity([record for record, _ in plain], [answer for _, answer in plain]) if plain else [])
+        pairs = zip(records, answers, strict=True)
+        return [float(self.same(answer, r.expected)) if r.guided else next(scores) for r, answer in pairs]
+
     def same(self, answer: str, truth: str) -> bool:
         """An empty answer matches nothing."""
         return self.prompter.normalise(answer) == self.prompter.normalise(truth) != ""
@@ -132,6 +146,20 @@ class StudentDataModule(PersonalDataModule):
             raise UserError(f"--data.use_modes names {name_some(unknown)}, but the modes are {name_some(self.modes)}.")
         return list(self.modes if self.use_modes is None else self.use_modes)
 
+    def needed(self, counts: Mapping[str, int]) -> set[str]:
+        """Of the names with these counts of usable records, all who could be on the roster or in the pool."""
+        if self.pool_size is None:
+            return set(counts)
+        students, merged = {name: pseudonym(name) for name in counts}, Counter[str]()
+        for name, count in counts.items():
+            merged[students[name]] += count
+        size, named = (self.students, []) if isinstance(self.students, int) else (0, self.students)
+        fewest = min(
+            (count for _, count in merged.most_common(max(size, self.pool_size + self.outside_pool))), default=0
+        )
+        wanted = {*named, *map(pseudonym, named)}
+        return {name for name, student in students.items() if merged[student] >= fewest or student in wanted}
+
     @cached_property
     def found(self) -> Attempts:
         return self.attempts()
@@ -144,8 +172,14 @@ class StudentDataModule(PersonalDataModule):
     def roster(self) -> Roster:
         return self.selection.roster
 
+    @property
+    def names(self) -> dict[str, str]:
+        """Each student's pseudonym, by the name in the data."""
+        return self.selection.names
+
     def read(self) -> Corpus:
         records, refused = self.selection.records()
+        self.pool = sorted(self.roster.pool)
         return Corpus(Rubric({}), self.rendered(records), self.found.left_out + refused, self.found.notes)
 
     def rendered(self, records: Sequence[Record]) -> list[Example]:
@@ -171,11 +205,14 @@ class StudentDataModule(PersonalDataModule):
         subset = seeded_subset(records, self.max_eval, self.split_seed)
         return list(with_controls(subset, records, self.prompter.normalise, self.split_seed))
 
-    def latest_profiles(self) -> dict[str, str]:
-        return {student: self.selection.histories[student].latest_profile() for student in self.roster.students}
+    def latest(self, student: str) -> tuple[str, dict[str, Any]]:
+        """The profile and the details that the student's simulator is used with."""
+        records = self.selection.histories[student].records
+        return self.profile(records, None), self.latest_details(records)
 
     def save(self, model_dir: Path) -> None:
-        write_json(model_dir / PROFILES_FILE, self.latest_profiles())
+        for student in self.roster.students:
+            write_student(model_dir, student, *self.latest(student))
 
     def _most_common(self, records: Sequence[Record]) -> list[str | None]:
         """The training answer given most often to the problem, or else to any, among those that could be given."""

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from random import Random
 from typing import TYPE_CHECKING
 
@@ -45,20 +46,18 @@ class Tutor:
         self.data = data
         self.left_out: list[LeftOut] = []
 
-    def guide(self, orders: Sequence[tuple[Sequence[Record], int]]) -> list[Record]:
-        """For each list of plain records and a count, up to that many guided ones. The earlier in a list are used first."""
-        supplies = [self._drafts(records) for records, _ in orders]
-        missing = Counter({place: count for place, (_, count) in enumerate(orders)})
+    def guide(self, orders: Sequence[tuple[Iterator[Record], int]]) -> list[Record]:
+        """From each supply of drafts, up to so many guided records."""
+        missing = [count for _, count in orders]
         guided = []
         for _ in range(ROUNDS):
-            wanted = [(i, d) for i, count in missing.items() for _, d in zip(range(count), supplies[i], strict=False)]
+            wanted = [(i, draft) for i, (supply, _) in enumerate(orders) for draft in islice(supply, missing[i])]
             if not wanted:
                 break
             drafts = self.data.prepare([draft for _, draft in wanted])
-            for (place, _), draft, text in zip(
-                wanted, drafts, self.data.guidance.write(drafts, self.data), strict=True
-            ):
-                record = replace(draft, guidance=text.strip())
+            texts = iter(self.data.guidance.write([draft for draft in drafts if not draft.guidance], self.data))
+            for (place, _), draft in zip(wanted, drafts, strict=True):
+                record = replace(draft, guidance=draft.guidance or next(texts).strip())
                 if fault := self._fault(record):
                     self.left_out.append(LeftOut(f"guidance for {record.id}", fault))
                 else:
@@ -69,28 +68,34 @@ class Tutor:
     def _fault(self, record: Record) -> str:
         if not record.guidance:
             return "none was written"
-        if self.data.modes[record.mode].withholds and self.data.prompter.states_target(record):
+        if (mode := self.data.modes.get(record.mode)) and mode.withholds and self.data.prompter.states_target(record):
             return "it states the answer, which this mode must withhold"
         return ""
 
-    def _drafts(self, records: Sequence[Record]) -> Iterator[Record]:
+    def drafts(self, records: Sequence[Record]) -> Iterator[Record]:
         """Training takes each mistake in one mode before any in a second. Evaluation takes each in all modes."""
         modes = self.data.used_modes
         if not (records and modes):
             return
-        first = derive_seed(records[0].student) % len(modes)
+        first, training = derive_seed(records[0].student) % len(modes), records[0].split == "train"
         mistakes: list[Record] = []
+        for mistake in self._mistakes(records):
+            if mistake.guidance:  # a real tutor's
+                yield mistake
+                continue
+            mistakes.append(mistake)
+            own = [modes[(first + len(mistakes)) % len(modes)]] if training else modes
+            yield from (_in_mode(mistake, mode) for mode in own)
+        for shift in range(1, len(modes) if training else 0):
+            yield from (_in_mode(m, modes[(first + i + shift) % len(modes)]) for i, m in enumerate(mistakes, 1))
+
+    def _mistakes(self, records: Sequence[Record]) -> Iterator[Record]:
         for chunk in chunks(records, LOOK_AHEAD):
-            found = self.data.corrections(chunk)
-            numbers = Counter[str]()
+            found, numbers = self.data.corrections(chunk), Counter[str]()
             Random(derive_seed(chunk[0].id)).shuffle(found)
             for mistake in found:
                 numbers[mistake.id] += 1
-                mistakes.append(replace(mistake, id=f"{mistake.id}-{numbers[mistake.id]}"))
-                own = [modes[(first + len(mistakes)) % len(modes)]] if mistake.split == "train" else modes
-                yield from (_in_mode(mistakes[-1], mode) for mode in own)
-        for shift in range(1, len(modes)) if records[0].split == "train" else ():
-            yield from (_in_mode(m, modes[(first + i + shift) % len(modes)]) for i, m in enumerate(mistakes, 1))
+                yield replace(mistake, id=f"{mistake.id}-{numbers[mistake.id]}")
 
 
 def _in_mode(mistake: Record, mode: str) -> Record:

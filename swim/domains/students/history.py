@@ -42,6 +42,3 @@ class History:
         if earlier not in self.snapshots:
             self.snapshots[earlier] = self.describe(self.records[:earlier], None)
         return replace(record, profile=self.snapshots[earlier])
-
-    def latest_profile(self) -> str:
-        return self.describe(self.records, None)

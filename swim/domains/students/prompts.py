@@ -25,7 +25,6 @@ class StudentPrompter(Prompter):
 
     kind: ClassVar[str] = "students"
     role: ClassVar[str] = "Answer as this student would."
-    likelihood = True
 
     def __init__(
         self,
@@ -82,6 +81,9 @@ class StudentPrompter(Prompter):
     def greedy(self, target: Example) -> bool:
         assert isinstance(target, Record)
         return target.guided
+
+    def measures_likelihood(self, target: Example) -> bool:
+        return bool(target.text) and not self.greedy(target)
 
     def reply(self, record: Record) -> str:
         """`record.expected` as the model should write it."""

@@ -58,6 +58,10 @@ class Record(Example):
         """What the simulator should say next."""
         return self.answer if self.target is None else self.target
 
+    @property
+    def is_control(self) -> bool:
+        return bool(self.control)
+
     def content(self) -> object:
         return self.student, self.time, self.problem, self.answer
 

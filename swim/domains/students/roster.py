@@ -25,10 +25,15 @@ class Roster:
 
     @classmethod
     def choose(
-        cls, counts: Mapping[str, int], wanted: int | list[str], outside: int, pool_size: int | None, seed: int
+        cls,
+        counts: Mapping[str, tuple[int, ...]],
+        wanted: int | list[str],
+        outside: int,
+        pool_size: int | None,
+        seed: int,
     ) -> "Roster":
-        """Of the students with `counts` of usable records, those named, or so many with the most."""
-        ranked = sorted(counts, key=lambda student: (-counts[student], derive_seed(seed, student)))
+        """Of the students with `counts`, those named, or so many with the highest."""
+        ranked = sorted(counts, key=lambda student: (counts[student], derive_seed(seed, student)), reverse=True)
         if isinstance(wanted, int):
             students = ranked[:wanted]
         else:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
+from math import ceil
 from random import Random
 from typing import TYPE_CHECKING
 
 from swim.core.errors import UserError
 from swim.core.hashing import derive_seed
-from swim.core.records import LeftOut, Split
+from swim.core.records import SPLITS, LeftOut, Split
 from swim.domains.students.guidance import Tutor
 from swim.domains.students.history import History
 from swim.domains.students.records import Record
@@ -29,10 +31,9 @@ class Selection:
         grouped = defaultdict(list)
         for record in attempts:
             grouped[self.names[record.student]].append(record)
-        usable = {student: sum(not r.history_only for r in records) for student, records in grouped.items()}
-        if not (counts := {student: count for student, count in usable.items() if count}):
+        usable = {student: [r for r in records if not r.history_only] for student, records in grouped.items()}
+        if not (counts := {student: (len(own), self._early_mistakes(own)) for student, own in usable.items() if own}):
             raise UserError(f"{data.path} holds no answer that can be used.")
-        self.student_count = len(counts)
         self.roster = Roster.choose(counts, data.students, data.outside_pool, data.pool_size, data.split_seed)
         self.histories = {
             student: History(student, grouped[student], data.profile, data.profile_every)
@@ -41,18 +42,30 @@ class Selection:
         self.unseen = self._unseen_problems()
 
     def records(self) -> tuple[list[Record], list[LeftOut]]:
-        plain, orders = [], []
+        tutor = Tutor(self.data)
+        plain, orders, spare = [], [], []
         for student, history in self.histories.items():
             on_roster = student in self.roster.students
-            shares = (self.data.val_share, self.data.test_share) if on_roster else (0, 0)
+            shares = (self.data.val_share, self.data.test_share) if on_roster or self.data.split_pool else (0, 0)
             for split, records in history.split(*shares).items():
-                kept, mistakes, count = self._choose(records, split, on_roster)
-                plain += kept
-                orders.append((mistakes, count))
-        tutor = Tutor(self.data)
-        chosen = [*self.data.prepare(plain), *tutor.guide(orders)]
+                if on_roster or split == "train":
+                    kept, mistakes, count = self._choose(records, split, on_roster)
+                    plain += kept
+                    orders.append((tutor.drafts(mistakes), count))
+                    spare += [] if on_roster else [orders[-1][0]]
+        chosen = self._mark_pooled([*self.data.prepare(plain), *tutor.guide(orders)])
+        # Students who seldom err leave the pool short of guided records. Those who are only pooled make it up.
+        pooled = Counter(record.guided for record in chosen if record.pooled)
+        in_turn = (draft for turn in zip_longest(*spare) for draft in turn if draft)
+        extra = tutor.guide([(in_turn, max(0, self._guided_for(pooled[False]) - pooled[True]))])
+        chosen += [replace(record, pooled=True) for record in extra]
         profiled = [self.histories[record.student].profiled(record) for record in chosen]
-        return self._mark_pooled(sorted(profiled, key=lambda r: (r.student, r.time))), tutor.left_out
+        return sorted(profiled, key=lambda record: (record.student, record.time)), tutor.left_out
+
+    def _early_mistakes(self, records: list[Record]) -> int:
+        """In the records that would train, so that the roster does not depend on held-out answers."""
+        early = int(len(records) * (1 - self.data.val_share - self.data.test_share))
+        return sum(map(self.data.is_wrong, sorted(records, key=lambda record: record.time)[:early]))
 
     def _choose(self, records: list[Record], split: Split, on_roster: bool) -> tuple[list[Record], list[Record], int]:
         """The plain records to keep, those to look for mistakes in, and the number of guided records wanted."""
@@ -84,10 +97,13 @@ class Selection:
         return marked[::-1]
 
     def _unseen_problems(self) -> set[str]:
-        """Drawn from those that the roster meets in its test split, since responsiveness is measured on them alone."""
-        if not self.data.held_out_problems:
-            return set()
-        shares = self.data.val_share, self.data.test_share
-        met = {r.problem for student in self.roster.students for r in self.histories[student].split(*shares)["test"]}
-        count = max(1, round(self.data.held_out_problems * len(met)))
-        return set(sorted(met, key=lambda problem: derive_seed(self.data.split_seed, problem))[:count])
+        """Drawn from those that the roster meets in each held-out split, as responsiveness is measured on them."""
+        data, unseen = self.data, set[str]()
+        if not data.held_out_problems:
+            return unseen
+        splits = [self.histories[student].split(data.val_share, data.test_share) for student in self.roster.students]
+        for split in SPLITS[1:]:
+            met = {record.problem for parts in splits for record in parts[split]}
+            drawn = sorted(met, key=lambda problem: derive_seed(data.split_seed, problem))
+            unseen.update(drawn[: ceil(data.held_out_problems * len(met))])
+        return unseen

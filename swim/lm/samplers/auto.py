@@ -10,7 +10,7 @@ from swim.lm.sequences import Completion, Request
 
 
 class AutoSampler(Sampler):
-    """vLLM if it is installed and the model is on a GPU; otherwise the built-in sampler."""
+    """vLLM if it is installed and the model is on a GPU; otherwise, and under token guidance, the built-in sampler."""
 
     def __init__(self) -> None:
         self.chosen: Sampler | None = None
@@ -21,5 +21,7 @@ class AutoSampler(Sampler):
         return VLLMSampler() if use_vllm else BuiltinSampler()
 
     def sample(self, lm: LanguageModel, requests: Sequence[Request], temperature: float) -> list[Completion]:
+        if any(request.bias for request in requests):
+            return BuiltinSampler().sample(lm, requests, temperature)
         self.chosen = self.chosen or self.choose(lm)
         return self.chosen.sample(lm, requests, temperature)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from swim.lm.head import log_distribution
 from swim.lm.model import LanguageModel
 from swim.lm.samplers.base import complete
 from swim.lm.sequences import Completion, Request
@@ -26,14 +25,12 @@ class Draws:
         self.uniforms = torch.stack(streams).to(lm.device)
         self.tokens = torch.zeros_like(self.uniforms, dtype=torch.long)
         self.logprobs = torch.zeros_like(self.uniforms)
-        self.min_tokens = lm.tensor([request.min_tokens for request in requests])
-        self.stop_ids = lm.tensor(lm.chat.stop_ids)
+        self.decoding = lm.decoding(requests, temperature or 1)
         self.step = lm.tensor([0])
 
     def draw(self, logits: Tensor, rows: Tensor) -> Tensor:
         """Draw and record a token for each of `rows`. Only tensors change, so a CUDA graph can replay it."""
-        no_stop = self.min_tokens[rows] > self.step
-        distribution = log_distribution(logits, self.temperature or 1, self.stop_ids, no_stop)
+        distribution = self.decoding.log_distribution(logits, rows, self.step)
         if self.temperature:
             # A GPU sums in the tensor's own type, in which rare tokens late in the vocabulary would round to nothing.
             cumulative = distribution.exp().cumsum(-1, dtype=torch.float64 if logits.is_cuda else None)

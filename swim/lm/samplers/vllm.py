@@ -43,6 +43,11 @@ class VLLMSampler(Sampler):
 
     @isolate_rng()  # an engine reseeds every global generator when it starts
     def sample(self, lm: LanguageModel, requests: Sequence[Request], temperature: float) -> list[Completion]:
+        if any(request.bias for request in requests):
+            raise UserError(
+                "The vLLM sampler cannot follow level_guidance or topic_guidance. Use --model.sampler "
+                "swim.BuiltinSampler, or set both to 0 under --data.prompt."
+            )
         with lm.own_precision():  # under autocast the engine would compute its rotary table in bfloat16
             results = self._generate(lm, requests, temperature)
         completions = []

@@ -88,7 +88,7 @@ def real_set(fold: Fold, sets: Sequence[EssaySet]) -> EssaySet:
 def run_set(run: StoredRun, fold: Fold) -> EssaySet:
     try:
         return _run_set(run, fold)
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise UserError(
             f"The outputs in {run.path} are damaged ({error!r}). Write them again with `swim test`."
         ) from error
@@ -103,11 +103,13 @@ def _run_set(run: StoredRun, fold: Fold) -> EssaySet:
     def essay(row: dict[str, Any]) -> Example:
         if not isinstance(text := row["text"], str):
             raise TypeError(f"the text of {row['id']} is not a string")
+        if run.config:
+            scales = fold.rubric.tasks[row["task"]].traits
+            fits = all(s in scales[t] for side in ("target", "predicted") for t, s in row.get(side, {}).items())
+            if not (fits and row["target"].keys() <= row.get("predicted", scales).keys()):
+                raise ValueError(f"the scores of {row['id']} do not fit the rubric")
         if fold.examples:
             return replace(fold.by_id[row["id"]], text=text)
-        scales = fold.rubric.tasks[row["task"]].traits
-        if not row["target"] or not all(score in scales[trait] for trait, score in row["target"].items()):
-            raise ValueError(f"the target of {row['id']} is not on its scales")
         return Example(row["id"], row["task"], run.split, text, row["target"])
 
     found = EssaySet(run.name, fold, [essay(rows[0]) for rows in profiles], run)

@@ -99,7 +99,7 @@ class Folds:
         stored = {k: v for k, v in config["data"].get("init_args", {}).items() if k not in UNUSED_OPTIONS}
         beside_data = {k: v for k, v in stored.items() if not (isinstance(v, str) and Path(v).is_absolute())}
         moved = [options | {"path": path} for path in self.request.data for options in (stored, beside_data)]
-        problem = "They are no longer where the run found them. Give their place with --data."
+        problem = "They may have moved: give their place with --data."
         for options in [*moved, stored]:
             try:
                 data = data_class(**options)

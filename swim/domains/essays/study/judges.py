@@ -21,6 +21,7 @@ from swim.scorers.loading import KINDS, load_scorer
 from swim.scorers.stored import VERIFIER_FOLDER, fitted_to, scorer_dir
 
 EVALUATOR = "model.evaluator.verifier"
+REWARD = "model.rewards.*verifier"
 
 
 @dataclass(eq=False)
@@ -56,8 +57,12 @@ class Judge:
     def fitted_to(self) -> str:
         return fitted_to(self.source) if self.source else "unknown"
 
+    def is_same(self, other: Judge) -> bool:
+        by_name = not (self.manifest and other.manifest) and bool(self.known_as & other.known_as)
+        return by_name or self.content == other.content
+
     def rewarded(self, run: StoredRun) -> bool:
-        return any(fnmatch(key, "model.rewards.*") and str(v) in self.known_as for key, v in run.identity.items())
+        return any(fnmatch(key, REWARD) and v in self.known_as for key, v in run.identity.items())
 
     def evaluated(self, run: StoredRun) -> bool:
         return run.identity.get(EVALUATOR) in self.known_as
@@ -73,7 +78,7 @@ class Judge:
 
         def score(texts: list[tuple[str, str]]) -> list[Scores]:
             print(f"Scoring {len(texts):,} essays with {self.name}", flush=True)
-            scorer = load_scorer(source, request.device, own_class, **({} if self.manifest else {"rubric": rubric}))
+            scorer = load_scorer(source, request.device, own_class, rubric)
             return scorer.score([Example(str(i), task, "test", text, {}) for i, (task, text) in enumerate(texts)])
 
         new = list(dict.fromkeys((e.task, e.text) for e in essays if (e.task, e.text) not in self.known))
@@ -97,12 +102,16 @@ def gather_judges(runs: Sequence[StoredRun], scorers: Sequence[NamedScorer]) -> 
     own = [_own_judge(run) for run in runs if EVALUATOR in run.identity]
     judges: list[Judge] = []
     for judge in sorted([*asked, *own], key=lambda judge: judge.source is None):
-        same = (j for j in judges if (j.content == judge.content if judge.source else j.known_as & judge.known_as))
-        if first := next(same, None):
+        if first := next(filter(judge.is_same, judges), None):
             first.known_as |= judge.known_as
             first.known |= judge.known
         else:
             judges.append(judge)
+    rewards = {(str(run.settings.get(k)), v) for run in runs for k, v in run.identity.items() if fnmatch(k, REWARD)}
+    for source, known_as in rewards:  # a copy of a reward's verifier is no more independent than the original
+        if find_model_dir(source):
+            for judge in filter(Judge("", source, {known_as}).is_same, judges):
+                judge.known_as.add(known_as)
     return judges
 
 

@@ -40,7 +40,7 @@ def measure_realism(sets: Sequence[EssaySet], checker: Checker, parser: Parser |
     for essay_set in sets:
         known = vocabulary(essay_set.fold)
         own, real = (
-            [measures[e.text] | {"rare_words": known and known.rare_share(e.text)} for e in essays]
+            [measures[e.text] | {"rare_words": known.rare_share(e.text) if known else None} for e in essays]
             for essays in (essay_set.essays, essay_set.originals if essay_set.run else [])
         )
         parsed = set(_parsed_rows(essay_set))

@@ -48,7 +48,7 @@ class Study:
     def main_column(self) -> Column:
         """The scorer least open to doubt: it judged every run, rewarded none and saw no test essay."""
 
-        def doubts(column: Column) -> tuple[int, bool, bool, bool]:
+        def doubts(column: Column) -> tuple[bool, int, bool, bool]:
             unjudged = sum(column.name not in essay_set.predicted for essay_set in self.sets)
             return column.name == LENGTH, unjudged, column.rewarded(self.sets), bool(column.caution)
 

@@ -17,6 +17,7 @@ from swim.domains.essays.study.essay_sets import EssaySet
 from swim.domains.essays.study.judges import Judge
 from swim.domains.essays.targets import Target
 from swim.report.request import Request
+from swim.report.runs import StoredRun
 
 PERCENTILES = (10, 90)
 """Among the real profiles of a task. The ends of a scale may never have been seen in training."""
@@ -41,10 +42,14 @@ def sweep_targets(essay_set: EssaySet, count: int) -> dict[str, list[Pair]]:
     return pairs
 
 
+def can_write(run: StoredRun) -> bool:
+    """Whether it has an adapter that `Simulator` can load."""
+    return bool(run.model_dir and (run.model_dir / PROFILES_FILE).exists())
+
+
 def write_sweep(essay_set: EssaySet, request: Request) -> None:
-    """Only a run with an adapter of its own can be asked."""
     run = essay_set.run
-    if not (run and run.model_dir and (run.model_dir / PROFILES_FILE).exists()):
+    if not (run and run.model_dir and can_write(run)):
         return
     pairs = sweep_targets(essay_set, request.sweep)
     targets = [(trait, target) for trait, both in pairs.items() for pair in both for target in pair]

@@ -71,7 +71,9 @@ def _parts(study: Study, column: Column, folded: bool) -> Iterator[Table]:
 
 def _content_and_form(study: Study, column: Column) -> Chart | None:
     members = {group: [t for t in study.rubric.traits if t in traits] for group, traits in TRAIT_GROUPS.items()}
-    panels = [Panel(title_of(group), study.across("scorers", column.name, f"qwk_{group}"), 0) for group in members]
+    panels = [
+        Panel(title_of(group), study.across("scorers", column.name, f"qwk_{group}"), 0, (0, 1)) for group in members
+    ]
     if not all(any(figure is not None for figure in panel.series.values()) for panel in panels):
         return None
     used = {trait for task in study.rubric.tasks.values() for trait in task.traits}
@@ -99,7 +101,7 @@ def _distribution(study: Study) -> Chart | None:
             given = (pair for s in sets for pair in zip(s.predicted.get(column.name, []), s.essays, strict=False))
             if strengths := [strength(scores, essay.task, rubric) for scores, essay in given]:
                 series[name] = shares(strengths)
-        panels.append(Panel(f"Scorer: {column.heading}", series))
+        panels.append(Panel(f"Scorer: {column.heading}", series, covers=(0,)))
     note = "A model that can only write well, or only badly, piles up at one end."
     colours = study.colours | {ASKED: "#b8c0c9"}
     return lines(

@@ -25,7 +25,8 @@ def shaded(figure: Figure, mark: str = "", digits: int = 3, signed: bool = False
 def judged(study: Study, method: str, column: Column, measure: str) -> Cell:
     sets = study.methods[method]
     marks = {"reward": column.rewarded(sets), "chose": measure == "qwk_best_of" and column.chose(sets)}
-    mark = ", ".join(word for word, applies in marks.items() if applies)
+    is_marked = "/" not in measure and measure != "qwk_start"  # a mean speaks for its parts
+    mark = ", ".join(word for word, applies in marks.items() if applies and is_marked)
     return shaded(study.figure(method, "scorers", column.name, measure), mark, signed=measure == "qwk_gain")
 
 

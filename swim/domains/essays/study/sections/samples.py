@@ -12,7 +12,7 @@ from swim.domains.essays.study.study import Study
 from swim.report.blocks import Note, Sample, Samples, Section
 
 LEVELS = {"Weak": 0.15, "Middling": 0.5, "Strong": 0.9}
-LONGEST_SHOWN = 4000
+LONGEST_SHOWN = 1500
 
 
 def samples_section(study: Study, real_text: bool) -> Section:
@@ -31,7 +31,7 @@ def samples_section(study: Study, real_text: bool) -> Section:
             return None
         return lambda essay: essay.id not in essay_set.near_duplicates and not copies.is_copy(essay.text)
 
-    tasks = [task for task, _ in Counter(essay.task for essay in study.sets[0].essays).most_common(2)]
+    tasks = [task for task, _ in Counter(e.task for essay_set in study.sets for e in essay_set.essays).most_common(2)]
     blocks: list[Samples | Note] = []
     for name, (essay_set, *_) in study.methods.items():
         if name == REAL and not real_text:
@@ -69,6 +69,6 @@ def _choose(study: Study, essay_set: EssaySet, task: str, allowed: Callable[[Exa
             caption = f"{'Asked for' if essay_set.run else 'Raters gave'}: {show(essays[row].scores)}."
             if scorer in essay_set.predicted:
                 caption += f" Scorer {scorer} gave: {show(essay_set.predicted[scorer][row])}."
-            shown = text[:LONGEST_SHOWN] + " […]" * (len(text) > LONGEST_SHOWN)
+            shown = text[:LONGEST_SHOWN] + f" [… {len(text.split()):,} words in all]" * (len(text) > LONGEST_SHOWN)
             samples.append(Sample(level, caption, shown or "[The model wrote nothing.]"))
     return samples

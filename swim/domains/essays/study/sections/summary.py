@@ -1,9 +1,11 @@
 """The first section: the main results, what was compared, and reasons for doubt."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from swim.domains.essays.study.columns import LENGTH, Column
-from swim.domains.essays.study.essay_sets import EssaySet
+from swim.domains.essays.study.essay_sets import REAL, EssaySet
 from swim.domains.essays.study.sections.cells import COHORTS, judged
 from swim.domains.essays.study.study import Study
 from swim.report.blocks import Cell, Note, Section, Table, extent_of
@@ -12,6 +14,15 @@ from swim.report.runs import StoredRun, short_name
 
 RATIOS = {"spelling": "Spelling errors", "rare_words": "Rare words", "words": "Median length"}
 KINDS = {"SFT": "Fine-tuned on real essays (SFT)", "GRPO": "Reinforcement learning (GRPO)", "File": "A file of essays"}
+PROMPTS = {"naive": "the scores alone", "ctp": "how high and low differ", "srlp": "the rubric's words for each score"}
+REWARDS = {"PAR": "earning the scores (PAR)", "Realism": "realism"}
+SCORERS = {
+    "arts": "A T5 model that writes the scores (ArTS)",
+    "published_arts": "A published ArTS checkpoint",
+    "encoder": "An encoder with a classifier",
+    "linear": "A regression on words, letters and length",
+    "length": "A regression on the number of words",
+}
 LEAD = (
     "Each model was given the scores of real essays that it had never seen, and asked to write essays that would earn "
     "them. Automatic scorers then graded what it wrote. A good simulator earns the scores it was asked for, and its "
@@ -20,9 +31,9 @@ LEAD = (
 
 
 def summary_section(study: Study, corpora: int) -> Section:
-    scorers = [Panel(_judged_by(study, c), study.across("scorers", c.name, "qwk"), 0) for c in study.columns]
+    scorers = [Panel(_judged_by(study, c), study.across("scorers", c.name, "qwk"), 0, (0, 1)) for c in study.columns]
     ratios = [
-        Panel(f"{title}, {word} essays", study.across(cohort, f"{name}_ratio", real=False), 1)
+        Panel(f"{title}, {word} essays", study.across(cohort, f"{name}_ratio", real=False), 1, (0, 2))
         for cohort, word in COHORTS.items()
         for name, title in RATIOS.items()
     ]
@@ -44,14 +55,19 @@ def summary_section(study: Study, corpora: int) -> Section:
             study.colours,
             across=3,
         ),
-        _headline(study),
         _methods(study),
+        _scorers(study),
+        _headline(study),
     ]
     return Section("Summary", LEAD, blocks, study.to_json())
 
 
+def _pleased(study: Study, column: Column) -> list[str]:
+    return [name for name in study.simulators if column.rewarded(study.methods[name])]
+
+
 def _judged_by(study: Study, column: Column) -> str:
-    pleased = [name for name in study.simulators if column.rewarded(study.methods[name])]
+    pleased = _pleased(study, column)
     return f"Scorer: {column.heading}" + (f" (the reward of {', '.join(pleased)})" if pleased else "")
 
 
@@ -63,7 +79,7 @@ def _headline(study: Study) -> Table:
         "qwk_gain": "QWK gained by reinforcement learning",
         "qwk_fixed_length": "QWK with length held fixed",
     }
-    rows = {title: [judged(study, m, main, name) for m in study.simulators] for name, title in agreement.items()}
+    rows = {title: [judged(study, m, main, name) for m in study.methods] for name, title in agreement.items()}
     others = {
         f"{title}, {word} essays: simulated ÷ real": ((cohort, f"{name}_ratio"), 2)
         for name, title in RATIOS.items()
@@ -73,11 +89,15 @@ def _headline(study: Study) -> Table:
         "Told apart from real (AUC; 0.5 is best)": (("all", "auc"), 2),
     }
     for title, (key, digits) in others.items():
-        rows[title] = [Cell(figure, digits) for figure in study.across(*key, real=False).values()]
+        rows[title] = [Cell(figure, digits) for figure in study.across(*key).values()]
     optional = (agreement["qwk_best_of"], agreement["qwk_gain"])
-    shown = [[t, *cells] for t, cells in rows.items() if t not in optional or any(c.figure is not None for c in cells)]
+    shown: list[list[Any]] = [
+        [t, *cells] for t, cells in rows.items() if t not in optional or any(c.figure is not None for c in cells)
+    ]
+    if REAL in study.methods:  # most rows say nothing of real essays, which is not the same as a gap
+        shown = [[*row[:-1], row[-1] if row[-1].figure is not None else ""] for row in shown]
     note = f"QWK is under the scorer {main.heading}. The sections below explain each row."
-    return Table("The main figures", note, ["", *study.simulators], shown)
+    return Table("The main figures", note, ["", *study.methods], shown)
 
 
 def _methods(study: Study) -> Table:
@@ -105,10 +125,22 @@ def _describe(sets: Sequence[EssaySet]) -> list[str]:
 
 
 def _method(run: StoredRun) -> str:
-    if "data.prompt.method" in run.settings:
+    if method := run.settings.get("data.prompt.method"):
         shots = run.settings.get("data.prompt.shots")
-        return f"Prompted only ({run.settings['data.prompt.method']}{f', {shots} examples' if shots else ''})"
-    return KINDS.get(run.kind, run.kind) + (f", rewarded by {' and '.join(run.rewards)}" if run.rewards else "")
+        return f"Not trained; prompted with {PROMPTS.get(method, method)}" + (f" and {shots} essays" if shots else "")
+    rewards = " and ".join(REWARDS.get(reward, reward) for reward in run.rewards)
+    return KINDS.get(run.kind, run.kind) + (f", rewarded for {rewards}" if rewards else "")
+
+
+def _scorers(study: Study) -> Table:
+    rows = []
+    for column in study.columns:
+        manifest = next(iter(column.judges.values())).manifest
+        kind = "length" if column.name == LENGTH else manifest.kind if manifest else ""
+        pleased = ", ".join(_pleased(study, column)) or "none"
+        rows.append([column.name, SCORERS.get(kind, kind), column.caution or "fitted to training data", pleased])
+    note = "A model may learn the quirks of a scorer that rewarded it. One fitted to test data flatters real essays."
+    return Table("Who judged them", note, ["", "Kind", "Its data", "The reward of"], rows)
 
 
 def _cautions(study: Study, corpora: int) -> Iterator[str]:
@@ -119,13 +151,24 @@ def _cautions(study: Study, corpora: int) -> Iterator[str]:
     profiles = {frozenset(e.id for s in study.methods[name] for e in s.essays) for name in study.simulators}
     if len(profiles) > 1:
         yield "Not all models wrote for the same profiles, so small differences between them mean little."
-    readers = [column for column in study.columns if column.name != LENGTH]
+    concerned = defaultdict(list)
     for name in study.simulators:
-        sets = study.methods[name]
-        judges = [column for column in readers if any(column.name in essay_set.predicted for essay_set in sets)]
-        if judges and all(column.rewarded(sets) for column in judges):
-            yield f"{name} was read only by the scorer that it was trained to please. Add another with --scorer."
-        main = study.main_column.name
-        plain, fixed = (study.figure(name, "scorers", main, measure) for measure in ("qwk", "qwk_fixed_length"))
-        if main != LENGTH and plain and fixed and extent_of(plain)[0] > 0 >= extent_of(fixed)[0]:
-            yield f"With length held fixed, the agreement of {name} cannot be told from chance: it may be length alone."
+        for doubt in _doubts(study, name):
+            concerned[doubt].append(name)
+    yield from (f"{', '.join(names)}: {doubt}" for doubt, names in concerned.items())
+
+
+def _doubts(study: Study, name: str) -> Iterator[str]:
+    sets, main = study.methods[name], study.main_column.name
+    readers = [c for c in study.columns if c.name != LENGTH and any(c.name in s.predicted for s in sets)]
+    if not readers:
+        yield "no scorer has read these essays. Add one with --scorer."
+    elif all(column.rewarded(sets) for column in readers):
+        yield "read by no scorer but the one that rewarded it, which may flatter. Add another with --scorer."
+    if any(s.run and not s.run.config for s in sets):
+        yield "a plain file does not say which scorer rewarded its writer, so none is marked."
+    if any(s.run and s.run.rewards and not s.start for s in sets):
+        yield "the run kept no essays from before reinforcement learning. `swim test` on its config.yaml writes them."
+    plain, fixed = (study.figure(name, "scorers", main, measure) for measure in ("qwk", "qwk_fixed_length"))
+    if main != LENGTH and plain and fixed and extent_of(plain)[0] > 0 >= extent_of(fixed)[0]:
+        yield "with length held fixed, agreement cannot be told from chance. It may come from length alone."

@@ -27,7 +27,8 @@ def verifier_section(runs: Sequence[StoredRun], folds: Folds) -> Section:
     corpora = defaultdict(list)
     for run in runs:
         corpora[folds.of(run).corpus, run.split].append(run)
-    tables, everything = [], {}
+    tables = []
+    everything: dict[str, Any] = {}
     for number, ((_, split), alike) in enumerate(corpora.items(), 1):
         rubric = folds.of(alike[0]).rubric
         figures: dict[str, dict[str, Any]] = {}

@@ -1,0 +1,18 @@
+# The data of every recipe in this folder, so that all are evaluated on the same records.
+class_path: swim.L2DataModule
+init_args:
+  students: 12
+  outside_pool: 2
+  pool_size: 60
+  max_train: 4
+  max_train_words: 40
+  max_held_out: 2
+  # A correction is one or two tokens to learn from, and an essay a hundred.
+  guided_share: 0.7
+  max_guided_held_out: 12
+  short_profile: true
+  profile_every: 2
+  excerpt_margin: 30
+  prompt: {show_essay: false}
+  batch_size: 16
+  tasks_per_batch: 4

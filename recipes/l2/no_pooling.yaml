@@ -1,0 +1,12 @@
+# The ablation without stage 1: each student's adapter starts from the bare model.
+model:
+  class_path: swim.Students
+  init_args:
+    backbone: ../../lightning_configs/backbones/smollm2-135m.yaml
+    evaluator: swim.StudentEvaluator
+    controls: []
+    lr: 1.0e-3
+    max_new_tokens: 128
+data: data.yaml
+trainer:
+  max_epochs: 1 # for each student

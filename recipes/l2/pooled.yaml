@@ -1,0 +1,13 @@
+# Stage 1: one simulator for all students. Without --data.path it reads a synthetic sample.
+model:
+  class_path: swim.SFT
+  init_args:
+    backbone: ../../lightning_configs/backbones/smollm2-135m.yaml
+    evaluator: swim.StudentEvaluator
+    lr: 1.0e-3
+    schedule: linear
+    max_new_tokens: 128
+data: data.yaml
+trainer:
+  max_epochs: 1
+  limit_val_batches: 0

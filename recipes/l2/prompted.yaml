@@ -1,0 +1,8 @@
+# A baseline for `swim test`: a model that is only prompted. Add a --config from lightning_configs/apis/ for a hosted one.
+model:
+  class_path: swim.Prompted
+  init_args:
+    backbone: ../../lightning_configs/backbones/smollm2-135m.yaml
+    evaluator: swim.StudentEvaluator
+    max_new_tokens: 128
+data: data.yaml

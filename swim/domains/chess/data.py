@@ -1,0 +1,171 @@
+"""Lichess players as students: a position is the problem, and the move played is the answer."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+from typing import Any, ClassVar
+
+from swim.core.errors import UserError
+from swim.core.hashing import derive_seed
+from swim.core.records import Corpus
+from swim.domains.chess import profiles
+from swim.domains.chess.engine import Line, Stockfish
+from swim.domains.chess.guidance import TEMPLATES, facts
+from swim.domains.chess.judging import Judgement, best_moves, judge, streaks
+from swim.domains.chess.maia import likely_moves
+from swim.domains.chess.picking import pick_games
+from swim.domains.chess.positions import Played, Repertoire, read_player
+from swim.domains.chess.prompts import REQUEST, ChessPrompter
+from swim.domains.students.data import Baseline, StudentDataModule
+from swim.domains.students.records import Attempts, Mode, Record
+from swim.domains.students.roster import pseudonym
+
+SAMPLE = Path(__file__).parent / "sample" / "games.pgn.gz"
+SYNTHETIC = "This is the bundled sample. Its games are synthetic: Stockfish played them at several strengths."
+
+
+class LichessDataModule(StudentDataModule):
+    """Reads PGN, plain or compressed, from a file or a folder. Without a `path` it reads a synthetic sample.
+
+    Args:
+        prompt: How a position is put to the model.
+        engine: Finds mistakes, and the move that guidance leads to.
+        pool_size: Players in stage 1, those with the most games.
+        min_games: Players with fewer usable games are passed over, as most opponents in a personal export are.
+        max_games: Games of a player to read, the latest.
+        moves_per_game: A player's moves in each game that become records, drawn at random. Null takes all.
+        mistake: The centipawns that a move must lose to get guidance.
+        maia2_baseline: Also report Maia-2's likeliest move. It is installed separately.
+    """
+
+    prompter: ChessPrompter
+    modes: ClassVar[dict[str, Mode]] = {
+        "error_remediation": Mode("Say what is wrong with the move, then give the best one in UCI.", withholds=False),
+        "comparative": Mode("Weigh the move against the best alternatives, naming them in UCI.", withholds=False),
+        "strategic": Mode("Describe the plan behind the best move. Name neither it nor its square.", withholds=True),
+        "socratic": Mode("Ask one or two questions that lead to the best move without naming it.", withholds=True),
+    }
+
+    def __init__(
+        self,
+        prompt: ChessPrompter | None = None,
+        engine: Stockfish | None = None,
+        pool_size: int = 100,
+        min_games: int = 20,
+        max_games: int = 500,
+        moves_per_game: int | None = 4,
+        mistake: int = 100,
+        maia2_baseline: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(prompt=prompt or ChessPrompter(), pool_size=pool_size, **kwargs)
+        for option, value in {"min_games": min_games, "moves_per_game": moves_per_game, "mistake": mistake}.items():
+            if value is not None and value < 1:
+                raise UserError(f"--data.{option} must be at least 1, not {value}.")
+        if max_games < min_games:
+            raise UserError(f"--data.max_games ({max_games}) must be at least --data.min_games ({min_games}).")
+        self.engine = engine or Stockfish()
+        self.min_games = min_games
+        self.max_games = max_games
+        self.moves_per_game = moves_per_game
+        self.mistake = mistake
+        self.maia2_baseline = maia2_baseline
+        self._sides: dict[tuple[str, bool], Played] = {}
+        self._judged: dict[tuple[str, str], Judgement] = {}
+
+    def read(self) -> Corpus:
+        with self.engine:
+            # Whatever is missing shows now, and not after an hour's reading.
+            note = f"Moves are judged by {self.engine.name} at depth {self.engine.depth}."
+            if self.maia2_baseline or self.prompter.hint == "maia2":
+                likely_moves([], 1)
+            corpus = super().read()
+        return replace(corpus, notes=[*corpus.notes, note])
+
+    def attempts(self) -> Attempts:
+        assert self.pool_size
+        roster, named = (self.students, set()) if isinstance(self.students, int) else (0, set(self.students))
+        wanted = named | set(map(pseudonym, named))
+        games, tally = pick_games(
+            self.path or SAMPLE,
+            max(roster, self.pool_size + self.outside_pool),
+            self.min_games,
+            self.max_games,
+            named=lambda player: bool(wanted) and pseudonym(player) in wanted,
+        )
+        records = []
+        for player, own in games.items():
+            moves, sides = read_player(player, own, self.moves_per_game, self.split_seed)
+            records += moves
+            self._sides |= {(played.game.id, played.color): played for played in sides}
+        return Attempts(records, tally.left_out(), tally.notes() if self.path else [SYNTHETIC, *tally.notes()])
+
+    def prepare(self, records: Sequence[Record]) -> list[Record]:
+        keys = best_moves(self.engine, [record.problem for record in records])
+        records = [replace(record, key=key) for record, key in zip(records, keys, strict=True)]
+        if self.prompter.detail == "full":
+            runs = streaks(self.engine, [self._side(r).game.moves[: r.details["ply"]] for r in records])
+            records = [replace(r, details=r.details | {"streaks": run}) for r, run in zip(records, runs, strict=True)]
+        return self.prompter.hinted(records, self.engine)
+
+    def profile(self, earlier: Sequence[Record], upcoming: Record | None) -> str:
+        games = self._games(earlier, profiles.RECENT_GAMES)
+        if self.prompter.detail == "brief":
+            return profiles.brief_profile(games)
+        return profiles.full_profile(games, self._judge(earlier[-profiles.RECENT_MOVES :]))
+
+    def latest_details(self, records: Sequence[Record]) -> dict[str, Any]:
+        games = self._games(records, len(records))
+        repertoire = Repertoire().learn(games)
+        usual = {position: repertoire.usual(position) for position in repertoire.counts}
+        return {"rating": profiles.latest_rating(games), "repertoire": usual}
+
+    def corrections(self, records: Sequence[Record]) -> list[Record]:
+        return [
+            replace(r, target=j.best[0].move, request=REQUEST, details=r.details | {"played": j.played, "best": j.best})
+            for r, j in zip(records, self._judge(records), strict=True)
+            if j.loss >= self.mistake
+        ]
+
+    def advise(self, record: Record) -> str:
+        return TEMPLATES[record.mode](_mistake(record), Random(derive_seed(record.id)))
+
+    def facts(self, record: Record) -> str:
+        return facts(_mistake(record))
+
+    def baselines(self) -> dict[str, Baseline]:
+        baselines = super().baselines() | {"usual_move": _usual_move}
+        if self.prompter.hint != "none":
+            baselines["hint_first"] = lambda records: [next(iter(r.details.get("hint", ())), None) for r in records]
+        if self.maia2_baseline:
+            baselines["maia2"] = lambda records: [next(iter(moves)) for moves in likely_moves(records, 1)]
+        return baselines
+
+    def _judge(self, records: Sequence[Record]) -> list[Judgement]:
+        moves = [(record.problem, record.answer) for record in records]
+        if new := [move for move in moves if move not in self._judged]:
+            self._judged.update(zip(new, judge(self.engine, new), strict=True))
+        return [self._judged[move] for move in moves]
+
+    def _side(self, record: Record) -> Played:
+        return self._sides[record.details["game"], record.details["ply"] % 2 == 0]
+
+    def _games(self, records: Sequence[Record], count: int) -> list[Played]:
+        """The latest `count` of the games that the records come from, oldest first."""
+        games: dict[str, Played] = {}
+        for record in reversed(records):
+            games[record.details["game"]] = self._side(record)
+            if len(games) == count:
+                break
+        return list(games.values())[::-1]
+
+
+def _mistake(record: Record) -> Judgement:
+    best = tuple(Line(*line) for line in record.details["best"])
+    return Judgement(record.problem, Line(*record.details["played"]), best)
+
+
+def _usual_move(records: Sequence[Record]) -> list[str | None]:
+    """The player's most frequent earlier move in the position; in a new one, the hint's first, or else the engine's."""
+    return [None if r.guided else next(iter(r.details["usual"] or r.details.get("hint", ())), r.key) for r in records]

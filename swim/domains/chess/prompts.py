@@ -1,0 +1,140 @@
+"""How a position is put to the model, and how a move is read from a reply."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, Literal
+
+import chess
+
+from swim.core.errors import UserError, name_some
+from swim.domains.chess.engine import Stockfish
+from swim.domains.chess.judging import LONGEST_STREAK
+from swim.domains.chess.maia import likely_moves
+from swim.domains.chess.moves import describe, legal_moves, states_move
+from swim.domains.chess.positions import position_of
+from swim.domains.students.prompts import StudentPrompter
+from swim.domains.students.records import Record
+
+UCI = re.compile(r"\b([a-h][1-8])[-x]?([a-h][1-8])=?([qrbn]?)\b")
+REQUEST = "Move again."
+BRIEF_USUAL_MOVES = 2
+
+
+class ChessPrompter(StudentPrompter):
+    """The profile, the position, the player's usual moves in it and an optional hint. The reply is a legal move.
+
+    Args:
+        detail: `full` has StudentSim's statistics of the player and the game. `brief` has the rating alone.
+        show_fen: Whether the position is shown. Without it, the model knows the board only through the hint, the
+            usual moves and the moves that are legal.
+        hint: Candidate moves from Stockfish or Maia-2. Stockfish's are left out of guided records, where the first
+            would be the target.
+        hint_moves: How many candidates.
+        hint_depth: Plies that Stockfish searches for them.
+    """
+
+    kind = "chess"
+    role = "Play chess as this player would. Reply with one move in UCI."
+
+    def __init__(
+        self,
+        detail: Literal["brief", "full"] = "full",
+        show_fen: bool = True,
+        hint: Literal["none", "engine", "maia2"] = "none",
+        hint_moves: int = 3,
+        hint_depth: int = 6,
+    ) -> None:
+        super().__init__()
+        for option, value in {"hint_moves": hint_moves, "hint_depth": hint_depth}.items():
+            if not 1 <= value <= 40:
+                raise UserError(f"--data.prompt.{option} must be from 1 to 40, not {value}.")
+        if hint == "none" and not show_fen:
+            raise UserError("Without a hint the model needs the position. Add --data.prompt.show_fen true.")
+        self.detail = detail
+        self.show_fen = show_fen
+        self.hint = hint
+        self.hint_moves = hint_moves
+        self.hint_depth = hint_depth
+
+    def layout(self) -> dict[str, Any]:
+        names = ("kind", "detail", "show_fen", "hint", "hint_moves", "hint_depth")
+        return {name: getattr(self, name) for name in names}
+
+    def question(self, record: Record) -> str:
+        """Each move begins a line, so that its tokens are those of the reply."""
+        board, details = chess.Board(record.problem), record.details
+        lines = _game_so_far(details) if self.detail == "full" else []
+        if self.show_fen:
+            lines += [record.problem, f"{chess.COLOR_NAMES[board.turn].title()} to move."]
+        if usual := list(details.get("usual", {}).items()):
+            shown = usual[:BRIEF_USUAL_MOVES] if self.detail == "brief" else usual
+            lines += ["Played here before:", *(f"{move} {count} times" for move, count in shown)]
+        if hint := details.get("hint"):
+            lines += ["Candidates:", *(f"{move} {words}" for move, words in hint.items())]
+        return "\n".join(lines)
+
+    def hinted(self, records: Sequence[Record], engine: Stockfish) -> list[Record]:
+        """The records with their candidates, each of which has a few words or its probability beside it."""
+        places = [i for i, r in enumerate(records) if self.hint == "maia2" or (self.hint == "engine" and not r.guided)]
+        hints = dict(zip(places, self._hints([records[i] for i in places], engine), strict=True)) if places else {}
+        return [replace(r, details=r.details | {"hint": hints[i]}) if i in hints else r for i, r in enumerate(records)]
+
+    def _hints(self, records: Sequence[Record], engine: Stockfish) -> list[dict[str, str]]:
+        if self.hint == "maia2":
+            return [{move: f"{p:.0%}" for move, p in some.items()} for some in likely_moves(records, self.hint_moves)]
+        fens = [record.problem for record in records]
+        return [
+            {line.move: describe(chess.Board(fen), chess.Move.from_uci(line.move)) for line in lines}
+            for fen, lines in zip(fens, engine.at_depth(self.hint_depth).best(fens, self.hint_moves), strict=True)
+        ]
+
+    def options(self, record: Record) -> tuple[str, ...]:
+        return legal_moves(record.problem)
+
+    def normalise(self, text: str) -> str:
+        text = text.rpartition("</think>")[2].strip().lower()
+        return "".join(move.groups()) if (move := UCI.search(text)) else text
+
+    def read(self, record: Record, reply: str) -> str:
+        """A model that writes freely, or a user, may name the move in algebraic notation."""
+        reply, board = super().read(record, reply), chess.Board(record.problem)
+        for spelling in (reply.strip(" .!?*`\"'"), self.normalise(reply)):
+            with suppress(ValueError):
+                return board.parse_san(spelling).uci()
+        return self.normalise(reply)
+
+    def states_target(self, record: Record) -> bool:
+        return states_move(record.guidance, chess.Board(record.problem), chess.Move.from_uci(record.expected))
+
+    def pose(self, record: Record) -> Record:
+        fen = _playable(record.problem)
+        usual = record.details.get("repertoire", {}).get(position_of(fen), {})
+        record = replace(record, problem=fen, details={"usual": usual, "rating": record.details.get("rating")})
+        if record.guided:
+            if (move := self.read(record, record.answer)) not in (legal := legal_moves(fen)):
+                raise UserError(f"{record.answer!r} is not legal in {fen}. The legal moves are {name_some(legal)}.")
+            record = replace(record, answer=move, request=REQUEST)
+        with Stockfish() as engine:
+            return self.hinted([record], engine)[0]
+
+
+def _game_so_far(details: dict[str, Any]) -> list[str]:
+    if "streaks" not in details:
+        return []
+    own, other = (f"{n} or more" if n == LONGEST_STREAK else n for n in details["streaks"])
+    gained, lost = (", ".join(details[side]) or "nothing" for side in ("gained", "lost"))
+    return [f"Best moves in a row: {own}. The opponent's: {other}.", f"Just won: {gained}. Just lost: {lost}."]
+
+
+def _playable(text: str) -> str:
+    try:
+        board = chess.Board(text.strip())
+    except ValueError as error:
+        raise UserError(f"A chess problem is a FEN, such as {chess.STARTING_FEN!r}: {error}.") from error
+    if not board.is_valid():
+        raise UserError(f"{text!r} cannot arise in chess: {str(board.status().name).lower().replace('_', ' ')}.")
+    if not any(board.legal_moves):
+        raise UserError(f"The game is over in {text!r}. Give a position with a legal move.")
+    return board.fen()

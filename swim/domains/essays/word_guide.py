@@ -1,0 +1,61 @@
+"""Guidance at decoding time, from which tokens the training essays use at each level."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from swim.core.protocols import TokenBias
+from swim.core.records import Example
+from swim.core.rubric import Rubric, Scores, Task
+
+GUIDE_FILE = "guide.safetensors"
+
+
+@dataclass(frozen=True)
+class WordGuide:
+    """For one task: the tokens of its essays, text and passage, and how each one's log rate rises with each trait.
+
+    `slopes` is (tokens, traits). `middle` is the mean profile, with traits running from 0 to 1.
+    """
+
+    tokens: np.ndarray
+    slopes: np.ndarray
+    middle: np.ndarray
+
+    @classmethod
+    def fit(cls, essays: Sequence[Example], task: Task, encode: Callable[[str], Sequence[int]]) -> WordGuide:
+        """One Newton step of a Poisson regression for each token. The prior keeps rare tokens' slopes near zero."""
+        texts = [encode(essay.text) for essay in essays]
+        lengths, used = np.array([len(text) for text in texts]), np.concatenate(texts)
+        tokens = np.union1d(used, encode(f"{task.text} {task.passage}"))
+        profiles = np.array([task.fractions(essay.scores) for essay in essays])
+        middle = np.average(profiles, axis=0, weights=lengths)
+        at_each_use, places = np.repeat(profiles - middle, lengths, axis=0), tokens.searchsorted(used)
+        gradients = np.stack([np.bincount(places, trait, len(tokens)) for trait in at_each_use.T], axis=1)
+        variances, axes = np.linalg.eigh(at_each_use.T @ at_each_use / len(used))
+        curvatures = np.bincount(places, minlength=len(tokens))[:, None] * variances + len(task.traits)
+        return cls(tokens, (gradients @ axes / curvatures) @ axes.T, middle)
+
+    def bias(self, scores: Scores, task: Task, level_guidance: float, topic_guidance: float) -> TokenBias:
+        return TokenBias(
+            self.tokens, topic_guidance + level_guidance * self.slopes @ (task.fractions(scores) - self.middle)
+        )
+
+
+def save_guides(guides: dict[str, WordGuide], model_dir: Path) -> None:
+    arrays = {f"{name}/{task}": array for task, guide in guides.items() for name, array in vars(guide).items()}
+    save_file(arrays, model_dir / GUIDE_FILE)
+
+
+def load_guides(model_dir: Path, rubric: Rubric) -> dict[str, WordGuide]:
+    arrays = load_file(model_dir / GUIDE_FILE)
+    return {
+        task: WordGuide(*(arrays[f"{name}/{task}"] for name in ("tokens", "slopes", "middle")))
+        for task in rubric.tasks
+        if f"tokens/{task}" in arrays
+    }

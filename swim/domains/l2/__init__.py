@@ -1,0 +1,1 @@
+"""Second-language writing: learners' essays, and their teachers' corrections as guidance."""

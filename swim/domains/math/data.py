@@ -1,0 +1,159 @@
+"""Typed answers to mathematics problems, as choices among what students really answered."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from random import Random
+from typing import Any, Literal
+
+from swim.core.errors import UserError
+from swim.core.hashing import derive_seed
+from swim.core.records import LeftOut
+from swim.domains.math import guidance
+from swim.domains.math.assist import read_assist
+from swim.domains.math.audit import doubted
+from swim.domains.math.problems import Log, Response
+from swim.domains.math.prompts import MathPrompter
+from swim.domains.math.tables import FIELDS, read_tables
+from swim.domains.students.chat_model import ChatModel
+from swim.domains.students.columns import refuse_unknown_fields
+from swim.domains.students.data import StudentDataModule
+from swim.domains.students.profiles import track_record
+from swim.domains.students.records import Attempts, Record
+
+SAMPLE = Path(__file__).parent / "sample"
+CHOICES = 4
+ATTEMPTS_SHOWN = 6
+CHARACTERS_SHOWN = 300
+
+
+class MathDataModule(StudentDataModule):
+    """`path` is FoundationalASSIST's folder, a folder with a `problems` and a `responses` table, or one table with
+    the columns student, problem, answer and key. Without it, a small synthetic sample is read.
+
+    Args:
+        columns: Your name for a column of a plain table, such as {student: Pupil}.
+        history: `brief` gives recent accuracy. `full` adds each skill's, and the latest attempts at this skill.
+        context_attempts: So many of a student's first attempts only inform the profile.
+        audit: A model that solves each problem. Those whose key it does not confirm only inform profiles.
+    """
+
+    modes = guidance.MODES
+
+    def __init__(
+        self,
+        prompt: MathPrompter | None = None,
+        columns: dict[str, str] | None = None,
+        history: Literal["brief", "full"] = "brief",
+        context_attempts: int = 0,
+        audit: ChatModel | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(prompt=prompt or MathPrompter(), **kwargs)
+        self.columns = columns or {}
+        self.history = history
+        self.context_attempts = context_attempts
+        self.audit = audit
+        refuse_unknown_fields(self.columns, FIELDS)
+
+    @cached_property
+    def log(self) -> Log:
+        path = self.path or SAMPLE
+        if not path.is_dir() and path.stem.lower() not in ("interactions", "responses"):
+            return read_tables(path, None, self.columns)
+        folder = path if path.is_dir() else path.parent
+        files = {f.stem.lower(): f for f in [*sorted(folder.glob("[Dd]ata/*.*")), *sorted(folder.glob("*.*")), path]}
+        if "interactions" in files and "problems" in files:
+            return read_assist(files["interactions"], files["problems"], files.get("skills"))
+        if "responses" in files:
+            return read_tables(files["responses"], files.get("problems"), self.columns)
+        raise UserError(f"{folder} has neither Interactions.csv with Problems.csv, nor a table called responses.")
+
+    @cached_property
+    def tally(self) -> tuple[dict[str, Counter[str]], dict[str, set[str]]]:
+        return self.log.tally()
+
+    def attempts(self) -> Attempts:
+        log, (counts, _) = self.log, self.tally
+        answered = {name: problem for name, problem in log.problems.items() if name in counts}
+        unused = dict.fromkeys(doubted(answered, self.audit) if self.audit else (), "the audit doubts its key")
+        unused |= {
+            name: "every answer is right, so there is nothing to choose among"
+            for name in answered
+            if not self._common_wrong[name]
+        }
+        sizes = Counter(response.student for response in log.responses if response.problem_id not in unused)
+        needed = self.needed(sizes)
+        seen, records = Counter[str](), []
+        for response in sorted((r for r in log.responses if r.student in needed), key=lambda r: r.time):
+            seen[response.student] += 1
+            only_context = response.problem_id in unused or seen[response.student] <= self.context_attempts
+            records.append(self._record(response, only_context))
+        left_out = log.left_out + [LeftOut(f"problem {name[:40]}", reason) for name, reason in sorted(unused.items())]
+        notes = [
+            f"{len(log.responses):,} answers of {len(sizes):,} students to {len(answered):,} problems.",
+            *log.notes,
+        ]
+        return Attempts(
+            records, left_out, notes + ([] if self.path else ["This is the bundled sample. It is synthetic."])
+        )
+
+    def prepare(self, records: Sequence[Record]) -> list[Record]:
+        """The student's answer, the key if that differs, and the wrong answers that most students gave."""
+
+        def choices(record: Record, turn: str) -> tuple[str, ...]:
+            own = [record.answer, str(record.key)]
+            options = list(dict.fromkeys([*own, *self._common_wrong[record.details["problem_id"]]]))[:CHOICES]
+            Random(derive_seed(self.split_seed, record.student, record.time, turn)).shuffle(options)
+            return tuple(options)
+
+        return [
+            replace(r, choices=choices(r, "first"), target_choices=choices(r, "second") if r.guided else ())
+            for r in records
+        ]
+
+    def profile(self, earlier: Sequence[Record], upcoming: Record | None) -> str:
+        lines = [track_record(earlier, self.is_wrong)]
+        if self.history == "full":
+            attempted = Counter(record.details["skill"] for record in earlier)
+            right = Counter(record.details["skill"] for record in earlier if not self.is_wrong(record))
+            lines += [
+                f"{skill or 'Other'}: {right[skill]} of {count} right" for skill, count in attempted.most_common()
+            ]
+            alike = [r for r in earlier if upcoming is None or r.details["skill"] == upcoming.details["skill"]]
+            for record in alike[-ATTEMPTS_SHOWN:]:
+                verdict = f"wrong; the key is {record.key}" if self.is_wrong(record) else "right"
+                lines.append(f"Earlier: {record.problem[:CHARACTERS_SHOWN]} Answered {record.answer} ({verdict})")
+        return "\n".join(lines)
+
+    def is_wrong(self, record: Record) -> bool:
+        return record.answer != record.key
+
+    def advise(self, record: Record) -> str:
+        return guidance.advise(record)
+
+    def facts(self, record: Record) -> str:
+        return super().facts(record) + (f"\nThe skill: {skill}" if (skill := record.details["skill"]) else "")
+
+    def _record(self, response: Response, history_only: bool) -> Record:
+        """A right answer is its own key, so that a record has one right choice however many spellings are accepted."""
+        problem, right = self.log.problems[response.problem_id], self.tally[1][response.problem_id]
+        return Record(
+            student=response.student,
+            time=response.time,
+            problem=problem.text,
+            answer=response.answer,
+            key=response.answer if response.answer in right else problem.keys[0],
+            details={"problem_id": response.problem_id, "skill": problem.skill},
+            history_only=history_only,
+        )
+
+    @cached_property
+    def _common_wrong(self) -> dict[str, list[str]]:
+        counts, right = self.tally
+        return {
+            name: sorted(given.keys() - right[name], key=lambda answer: (-given[answer], answer))[:CHOICES]
+            for name, given in counts.items()
+        }

@@ -1,0 +1,67 @@
+"""A table's column of times, as numbers that put its rows in order."""
+
+import re
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from functools import cache
+
+from dateutil import parser
+
+from swim.core.cells import fold, is_filled, parse_number
+from swim.core.errors import UserError
+
+DAY_AND_MONTH = re.compile(r"(\d{1,2})[./-](\d{1,2})[./-]\d{2,4}\b")
+NO_DATE = datetime(2000, 1, 1)
+SEASONS = {"w": 0, "winter": 0, "s": 1, "sp": 1, "spring": 1, "su": 2, "summer": 2, "f": 3, "fall": 3, "autumn": 3}
+TERM = re.compile(rf"(?:(\d\d|\d{{4}}) ?)?({'|'.join(SEASONS)})(?:[ '-]?(\d\d|\d{{4}}))?")
+
+
+def read_times(cells: Sequence[str], where: Callable[[int], str]) -> list[float | None]:
+    """Numbers, terms such as F17, or dates in any usual spelling; None for an empty cell. `where` names a cell."""
+    texts = [cell.strip() if is_filled(cell) else "" for cell in cells]
+    numbers = {text: parse_number(text) for text in set(texts) if text}
+    for reading in (numbers, {text: _term(text) for text in numbers}):
+        if None not in reading.values():
+            return [reading.get(text) for text in texts]
+    day_first = _day_comes_first(texts, where)
+
+    @cache
+    def seconds(text: str) -> float:
+        if numbers[text] is not None:
+            raise ValueError("a number among dates")
+        try:
+            moment = datetime.fromisoformat(text)
+        except ValueError:
+            moment = parser.parse(text, default=NO_DATE, dayfirst=day_first and bool(DAY_AND_MONTH.match(text)))
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+    times: list[float | None] = []
+    for place, text in enumerate(texts):
+        try:
+            times.append(seconds(text[:100]) if text else None)
+        except (ValueError, OverflowError, KeyError):
+            raise UserError(
+                f"{where(place)}: {text[:40]!r} is not a date. Fill the column with dates such as 2024-03-31, "
+                "or all with numbers, or all with terms such as Fall 2023."
+            ) from None
+    return times
+
+
+def _term(text: str) -> float | None:
+    if not (match := TERM.fullmatch(fold(text))) or not (year := match[1] or match[3]):
+        return None
+    return int(year) + (0 if len(year) == 4 else 1900 if int(year) >= 70 else 2000) + SEASONS[match[2]] / 4
+
+
+def _day_comes_first(texts: Sequence[str], where: Callable[[int], str]) -> bool:
+    pairs = {i: (int(m[1]), int(m[2])) for i, text in enumerate(texts) if (m := DAY_AND_MONTH.match(text))}
+    day_first, month_first = (any(pair[side] > 12 for pair in pairs.values()) for side in (0, 1))
+    distinct = set(pairs.values())
+    same_order = sorted(distinct) == sorted(distinct, key=lambda pair: pair[::-1])
+    if (day_first and month_first) or not (day_first or month_first or same_order):
+        place = next(i for i, (first, second) in pairs.items() if first != second)
+        raise UserError(
+            f"{where(place)}: in dates like {texts[place]!r}, it is not clear whether the day or the month comes "
+            "first. Write them as 2024-03-31."
+        )
+    return day_first

@@ -1,0 +1,216 @@
+"""Stage 2 of StudentSim: the pooled adapter, continued once for each student, on one base model in memory."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import count, islice
+from math import ceil, cos, pi
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.optim.lr_scheduler import LambdaLR
+
+from swim.core.batches import chunks, shuffled_batches
+from swim.core.data import PersonalDataModule
+from swim.core.errors import UserError
+from swim.core.hashing import derive_seed, digest, example_hash
+from swim.core.paths import Source
+from swim.core.records import Example, Output
+from swim.core.runs import Manifest, Run, find_model_dir
+from swim.lm.answers import answer
+from swim.lm.model import LanguageModel
+from swim.modules.generator import Generator
+from swim.modules.sft import SFT
+from swim.modules.shelf import Shelf
+
+T = TypeVar("T")
+Control = Literal["pooled", "swapped", "untuned"]
+
+
+def rate_factor(schedule: str, warmup: float, updates: int, step: int) -> float:
+    """Never zero, as the usual first step is: a student may have only one or two updates."""
+    rising = int(warmup * updates)
+    if step < rising:
+        return (step + 1) / (rising + 1)
+    progress = (step - rising) / max(1, updates - rising)
+    return {"cosine": (1 + cos(pi * progress)) / 2, "linear": 1 - progress, "constant": 1.0}[schedule]
+
+
+class Students(SFT):
+    """Trains one student after another, each with an optimiser and a schedule of their own.
+
+    The trainer's `max_epochs` and `max_steps` count for each student. Lightning's own step is a round in which every
+    process trains one student. A finished adapter goes straight into the run, which is all that resuming needs.
+
+    Args:
+        pooled: The stage-1 run or adapter. Given a finished run of this module, its students are kept and only new
+            or changed ones are trained. Null starts each student from `backbone`: the no-pooling ablation.
+        controls: What else answers each held-out record: the pooled adapter, the next student's, the bare model.
+    """
+
+    def __init__(
+        self,
+        pooled: Source | None = None,
+        controls: tuple[Control, ...] = ("pooled", "swapped", "untuned"),
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.pooled = pooled
+        self.controls = controls
+        self.pending: list[str] = []
+        self.limits: tuple[int, int] | None = None
+
+    @property
+    def data(self) -> PersonalDataModule:
+        if not isinstance(data := super().data, PersonalDataModule):
+            raise UserError("swim.Students needs students' answers, such as those of swim.MathDataModule.")
+        return data
+
+    @cached_property
+    def personal(self) -> dict[str, list[Example]]:
+        return self.data.personal_examples()
+
+    @property
+    def shelf(self) -> Shelf:
+        return Shelf(self.trained or Run(Path(self.trainer.default_root_dir)).model)
+
+    def check(self) -> None:
+        if not self.pooled:
+            super().check()
+
+    def setup(self, stage: str) -> None:
+        super().setup("test" if stage == "fit" else stage)
+        if stage == "fit" and self.limits is None:
+            trainer = self.trainer
+            self.limits = trainer.max_epochs or -1, trainer.max_steps
+            if self.limits == (-1, -1):
+                raise UserError("A student's training needs an end: set --trainer.max_epochs or --trainer.max_steps.")
+            trainer.fit_loop.max_epochs, trainer.fit_loop.epoch_loop.max_steps, trainer.limit_val_batches = 1, -1, 0
+
+    def load_lm(self) -> LanguageModel:
+        source = self.trained or self.pooled
+        lm = self.load_adapter(source) if source else super().load_lm()
+        self.weights: list[Tensor] = list(lm.adapter_parameters().values())
+        self.start = [weight.detach().clone() for weight in self.weights]
+        self.data.pool = self._pool(find_model_dir(source) if source else None)
+        return lm
+
+    def configure_optimizers(self) -> None:
+        """Each student's is made in `train_student`."""
+
+    def on_fit_start(self) -> None:
+        stamps = {student: self._stamp(student) for student in self.personal}
+        if self.trainer.is_global_zero and self.pooled and (model_dir := find_model_dir(self.pooled)):
+            here = self.shelf.stamps()
+            for student, stamp in Shelf(model_dir).stamps().items():
+                if student not in here and stamps.get(student, stamp) == stamp:
+                    self.shelf.copy(student, Shelf(model_dir))
+        done = self.trainer.strategy.broadcast(self.shelf.stamps())
+        self.pending = [student for student, stamp in stamps.items() if done.get(student) != stamp]
+        self.pending.sort(key=lambda student: -len(self.personal[student]))  # so that a round's students end together
+        if kept := len(stamps) - len(self.pending):
+            self.print(f"{kept} of {len(stamps)} students are already trained.")
+
+    def rounds(self) -> list[list[str]]:
+        return chunks(self.pending, self.trainer.world_size)
+
+    def training_step(self, batch: list[str], batch_idx: int) -> None:  # type: ignore[override]
+        for student in batch[self.global_rank :: self.trainer.world_size]:
+            self.train_student(student)
+            self.shelf.put(student, self.lm, self._stamp(student))
+
+    def train_student(self, student: str) -> None:
+        batches = self._batches(student)
+        self._set_weights(self.start)
+        self.optimizer = torch.optim.AdamW(self.weights, self.lr, weight_decay=self.weight_decay, fused=True)
+        self.scheduler = LambdaLR(self.optimizer, partial(rate_factor, self.schedule, self.warmup, len(batches)))
+        for step, batch in enumerate(batches):
+            torch.manual_seed(derive_seed(self.seed, student, step))
+            super().training_step(batch, step)
+
+    def update(self) -> None:
+        norm = nn.utils.clip_grad_norm_(self.weights, self.max_grad_norm, foreach=True)
+        if not norm.isfinite():
+            raise UserError("A student's gradient is not finite. Try a lower --model.lr.")
+        self.optimizer.step()
+        self.scheduler.step()
+        self.optimizer.zero_grad()
+
+    def shard(self, items: Sequence[T]) -> list[T]:
+        return list(items) if self.trainer.training else super().shard(items)
+
+    def gather(self, items: list[T]) -> list[T]:
+        return items if self.trainer.training else super().gather(items)
+
+    def validation_step(self, batch: list[Example], batch_idx: int) -> None:
+        Generator.validation_step(self, batch, batch_idx)
+
+    def write_held_out(self, batch: list[Example]) -> list[Output]:
+        targets, roster = self.shard(batch), list(self.personal)
+        controls = () if self.trainer.predicting else self.controls
+        compared = [target for target in targets if not target.is_control]
+        outputs = []
+        for student in dict.fromkeys(map(self.data.owner, targets)):
+            outputs += self._answer(student, [t for t in targets if self.data.owner(t) == student], "")
+            if "swapped" in controls and (other := roster[roster.index(student) - 1]) != student:
+                outputs += self._answer(other, [t for t in compared if self.data.owner(t) == student], "swapped")
+        if "pooled" in controls and self.pooled:
+            outputs += self._answer(self.start, compared, "pooled")
+        if "untuned" in controls:
+            outputs += self._answer([torch.zeros_like(weight) for weight in self.start], compared, "untuned")
+        return self.gather(outputs)
+
+    def save(self, model_dir: Path) -> None:
+        """The pooled adapter, with the students' under it."""
+        if model_dir.resolve() != self.shelf.model_dir.resolve():
+            for student in self.shelf.stamps():
+                Shelf(model_dir).copy(student, self.shelf)
+        self._set_weights(self.start)
+        super().save(model_dir)
+
+    def manifest(self, kind: str, settings: dict[str, Any], earlier_hashes: Iterable[str] = ()) -> Manifest:
+        hashes = {*earlier_hashes, *(example_hash(e) for own in self.personal.values() for e in own)}
+        return Manifest(kind, self.data.rubric, settings | {"pool": self.data.pool}, sorted(hashes))
+
+    def on_train_end(self) -> None:
+        self.trainer.strategy.barrier()  # every adapter is on the shelf before any process reads it
+
+    def _answer(self, adapter: str | list[Tensor], targets: list[Example], method: str) -> list[Output]:
+        if isinstance(adapter, str):
+            if not self.shelf.folder(adapter).is_dir():
+                raise UserError(f"{self.shelf.model_dir} has no adapter for {adapter}. Run `swim fit` to the end.")
+            self.lm.load_policy(self.shelf.folder(adapter))
+        else:
+            self._set_weights(adapter)
+        seeds = [self.held_out_seed(target) for target in targets]
+        outputs = answer(self.writer, targets, seeds, self.eval_samples, self.eval_temperature, self.budget)
+        return [replace(output, method=method) for output in outputs]
+
+    @torch.no_grad()
+    def _set_weights(self, values: list[Tensor]) -> None:
+        torch._foreach_copy_(self.weights, values)
+
+    def _batches(self, student: str) -> list[list[Example]]:
+        assert self.limits is not None
+        (epochs, steps), data, examples = self.limits, self.data, self.personal[student]
+        each = ceil(len(examples) / data.batch_size)
+        total = min(limit for limit in (epochs * each if epochs > 0 else -1, steps) if limit >= 0) if each else 0
+        seeds = (derive_seed(self.seed, student, epoch) for epoch in count())
+        orders = (shuffled_batches(examples, data.batch_size, data.tasks_per_batch, seed) for seed in seeds)
+        return list(islice((batch for order in orders for batch in order), total))
+
+    def _stamp(self, student: str) -> str:
+        settings = self.lr, self.schedule, self.warmup, self.weight_decay, self.max_grad_norm, self.opening_weight
+        chats = [(self.data.prompter.messages(e, self.data.rubric), e.text) for e in self.personal[student]]
+        return digest(settings, chats, [[example.id for example in batch] for batch in self._batches(student)])
+
+    def _pool(self, model_dir: Path | None) -> list[str] | None:
+        """The students whom stage 1 really saw, or None if that is not known."""
+        if not model_dir:
+            return None
+        manifest = Manifest.read(model_dir)
+        seen = set(manifest.training_hashes)
+        found = [student for student, own in self.personal.items() if not seen.isdisjoint(map(example_hash, own))]
+        return manifest.settings.get("pool", found)

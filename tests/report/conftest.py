@@ -1,0 +1,11 @@
+import pytest
+
+
+@pytest.fixture(scope="session")
+def report_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(autouse=True)
+def private_cache(report_cache, monkeypatch):
+    monkeypatch.setattr("swim.report.cache.folder", lambda: report_cache)
