@@ -5,16 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import cycle, islice
 from random import Random
-from statistics import fmean
 
 from swim.core.batches import by_task
 from swim.core.records import Example
-from swim.core.rubric import Rubric, Scores
-
-
-def level(rubric: Rubric, task: str, scores: Scores) -> float:
-    """From 0 for the lowest score on every trait to 1 for the highest."""
-    return fmean(rubric.tasks[task].traits[trait].fraction(score) for trait, score in scores.items())
+from swim.core.rubric import Rubric
 
 
 def junk(rubric: Rubric, essays: Sequence[Example], foreign: Sequence[str], count: int) -> dict[str, list[Example]]:
@@ -23,7 +17,7 @@ def junk(rubric: Rubric, essays: Sequence[Example], foreign: Sequence[str], coun
     strongest = [
         essay
         for task, pool in by_task(essays).items()
-        for essay in sorted(pool, key=lambda essay: -level(rubric, task, essay.scores))[:count]
+        for essay in sorted(pool, key=lambda essay: -rubric.strength(task, essay.scores))[:count]
     ]
     kinds: dict[str, list[Example]] = {}
     for essay in strongest:

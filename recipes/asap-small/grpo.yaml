@@ -1,6 +1,6 @@
-# The whole method on ASAP's source-based tasks, with models that two cores can train. Give --data.path.
+# swim's best method on ASAP's source-based tasks, with models that two cores can train. Give --data.path.
 stages:
-  verifier: verifier.yaml
+  verifier: linear.yaml
   sft: sft.yaml
 model:
   class_path: swim.GRPO
@@ -8,18 +8,30 @@ model:
     start: ${stages.sft}
     rewards:
       - class_path: swim.PAR
-        init_args: {verifier: "${stages.verifier}"}
+        init_args: {verifier: "${stages.verifier}", smooth: true}
+      - class_path: swim.Realism
+        init_args: {weight: 0.2}
     evaluator:
       class_path: swim.ProfileAlignment
       init_args: {verifier: "${stages.verifier}"}
-    lr: 2.0e-4
+    lr: 3.0e-4
+    schedule: constant
+    warmup: 0
+    beta: 0
+    group_size: 6
 data:
   class_path: swim.AsapDataModule
   init_args:
     tasks: [3, 4, 5, 6]
-    batch_size: 8
-    max_eval: 400
-    prompt: {levels: words, plan_length: true}
+    batch_size: 6
+    max_eval: 830
+    prompt:
+      levels: words
+      passage: false
+      plan_length: true
+      length_spread: 0.5
+      level_guidance: 1
+      topic_guidance: 6
 trainer:
-  max_steps: 12
+  max_steps: 16
   limit_val_batches: 0

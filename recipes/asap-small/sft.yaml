@@ -15,8 +15,14 @@ data:
   class_path: swim.AsapDataModule
   init_args:
     batch_size: 8
-    # The model learns the passage from the essays, in a third of the time that reading it takes.
-    prompt: {levels: words, passage: false, plan_length: true}
+    prompt:
+      levels: words
+      # The model learns the passage from the essays, in a third of the time that reading it takes.
+      passage: false
+      plan_length: true
+      length_spread: 0.5
+      level_guidance: 1
+      topic_guidance: 6
 trainer:
   max_steps: 300
   limit_val_batches: 0

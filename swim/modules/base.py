@@ -15,6 +15,7 @@ from transformers import get_scheduler
 from swim.core.data import SwimDataModule
 from swim.core.errors import UserError, name_some
 from swim.core.hashing import derive_seed, example_hash
+from swim.core.records import SPLITS
 from swim.core.runs import Manifest
 
 T = TypeVar("T")
@@ -110,7 +111,8 @@ class SwimModule(LightningModule):
             )
         if stage == "fit" and self.trainer.max_epochs == self.trainer.max_steps == -1:
             raise UserError("The learning rate schedule needs an end: set --trainer.max_epochs or --trainer.max_steps.")
-        for split in {"fit": ("train", "val", "test"), "validate": ("val",)}.get(stage, ("test",)):
+        for_fitting = ("train", "test") if self.generates and not self.trainer.limit_val_batches else SPLITS
+        for split in {"fit": for_fitting, "validate": ("val",)}.get(stage, ("test",)):
             if not self.data.examples(split):  # type: ignore[arg-type]
                 raise UserError(f"The data has no {split} examples. `swim inspect` shows how it was split.")
 

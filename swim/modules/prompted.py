@@ -8,7 +8,7 @@ from typing import Any
 
 from swim.core.errors import UserError
 from swim.core.hashing import derive_seed
-from swim.core.protocols import Evaluator
+from swim.core.protocols import Evaluator, Message
 from swim.core.records import Example, Output
 from swim.core.runs import Manifest
 from swim.lm.api import ChatAPI
@@ -19,6 +19,17 @@ from swim.lm.samplers.base import Sampler
 from swim.modules.generator import Generator
 
 PROMPTED = "prompted"
+
+
+def with_choices(chat: list[Message], choices: tuple[str, ...]) -> list[Message]:
+    """A local model is held to the choices. One behind an API cannot be, so it is told them unless they are listed."""
+    *earlier, last = chat
+    if all(f"\n{choice}" in last["content"] for choice in choices):
+        return chat
+    return [
+        *earlier,
+        {**last, "content": "\n".join([f"{last['content']}\n\nReply with one of these alone:", *choices])},
+    ]
 
 
 class Prompted(Generator):
@@ -83,7 +94,7 @@ class Prompted(Generator):
         asked = [(target, sample) for target in self.waiting for sample in range(self.eval_samples)]
         self.waiting, own = [], self.shard(asked)
         prompter = self.data.prompter
-        chats = [prompter.messages(target, self.data.rubric) for target, _ in own]
+        chats = [with_choices(prompter.messages(t, self.data.rubric), prompter.choices(t)) for t, _ in own]
         seeds = [derive_seed(self.held_out_seed(target), sample) for target, sample in own]
         temperatures = [0.0 if prompter.greedy(target) else self.eval_temperature for target, _ in own]
         replies = self.gather(self.api.ask(chats, seeds, self.max_new_tokens, temperatures))

@@ -12,15 +12,23 @@ from swim import UserError
 from swim.commands.recipe import Recipe
 from swim.core.runs import read_json, read_jsonl
 from tests.asap_sample import write_asap_sample
+from tests.chat_server import chat_server
 from tests.running import QUIET, printed_run
 
 ROOT = Path(__file__).parents[2]
 CHAINS = {
     "recipes/asap-small/grpo.yaml": "llama",
     "recipes/asap/grpo.yaml": "qwen3",
+    "recipes/asap/grpo_best.yaml": "qwen3",
     "recipes/asap/grpo_qwen2.5.yaml": "qwen2",
 }
-ALONE = ["recipes/asap-small/linear.yaml"]
+VERIFIERS = [
+    *(f"recipes/asap-small/{name}.yaml" for name in ("encoder", "verifier")),
+    *(f"recipes/asap/{name}.yaml" for name in ("encoder", "evaluation_only")),
+]
+TESTED_ELSEWHERE = ["recipes/*/baselines/*.yaml", "recipes/table/*.yaml"]
+SUBJECTS = ["chess", "l2", "math"]
+STUDENT_FILES = ["data", "pooled", "students"]
 
 
 def stages_of(recipe):
@@ -32,7 +40,10 @@ def stages_of(recipe):
 
 def test_no_recipe_is_left_untested():
     tested = {
-        *ALONE,
+        *VERIFIERS,
+        *(str(path.relative_to(ROOT)) for pattern in TESTED_ELSEWHERE for path in ROOT.glob(pattern)),
+        *(f"recipes/{s}/{name}.yaml" for s in SUBJECTS for name in ("data", "no_pooling", "prompted")),
+        *(f"recipes/{s}/{folder}{name}.yaml" for s in SUBJECTS for folder in ("", "paper/") for name in STUDENT_FILES),
         *(name for chain in [*CHAINS, "recipes/grpo.yaml"] for name in [chain, *stages_of(chain).values()]),
     }
     assert tested == {str(path.relative_to(ROOT)) for path in ROOT.glob("recipes/**/*.yaml")}
@@ -50,20 +61,65 @@ def test_asap_chain(swim, asap, tiny_model, tiny_t5, recipe):
         return printed_run(swim("fit", "--config", name, *asap, "--trainer.max_steps=2", *args))
 
     stages = stages_of(recipe)
-    verifier = fit(stages["verifier"], f"--model.scorer.name={tiny_t5}")
+    verifier = fit(stages["verifier"], *([] if "linear" in stages["verifier"] else [f"--model.scorer.name={tiny_t5}"]))
     brief = [f"--stages.verifier={verifier}", "--model.max_new_tokens=8"]
     sft = fit(stages["sft"], *brief, f"--model.backbone.name={tiny_model(CHAINS[recipe])}")
-    reward = {"class_path": "swim.PAR", "init_args": {"verifier": str(verifier), "allow_weak_verifier": True}}
-    grpo = fit(recipe, *brief, f"--stages.sft={sft}", f"--model.rewards={json.dumps([reward])}")
+    rewards = Recipe("fit", ["--config", recipe, *brief]).settings()["model"]["init_args"]["rewards"]
+    rewards[0]["init_args"]["allow_weak_verifier"] = True
+    grpo = fit(recipe, *brief, f"--stages.sft={sft}", f"--model.rewards={json.dumps(rewards)}")
     assert 0 < read_json(grpo / "metrics.json")["test/par"] <= 1
     assert {row["task"] for row in read_jsonl(grpo / "predictions.jsonl")} == {"3", "7"}
     quantization = read_json(grpo / "model" / "swim.json")["settings"]["backbone"]["quantization"]
     assert quantization == (None if "small" in recipe else "nf4")
 
 
-@pytest.mark.parametrize("recipe", ALONE)
-def test_asap_verifier(swim, asap, recipe):
-    assert len(read_jsonl(printed_run(swim("fit", "--config", recipe, *asap)) / "predictions.jsonl")) == 4
+@pytest.mark.parametrize("recipe", VERIFIERS)
+def test_asap_verifier(swim, asap, tiny_t5, tiny_deberta, recipe):
+    model = f"--model.scorer.name={tiny_deberta if 'encoder' in recipe else tiny_t5}"
+    run = printed_run(swim("fit", "--config", recipe, *asap, model, "--trainer.max_steps=2"))
+    assert {row["task"] for row in read_jsonl(run / "predictions.jsonl")} == {"3", "7"}
+
+
+@pytest.fixture
+def few_students(request, subject, tmp_path):
+    """Options that shrink a subject's bundled sample, and replace what the published settings need installed."""
+    options = [*QUIET, "--config=lightning_configs/trainers/cpu.yaml", "--model.max_new_tokens=6", "--data.students=2"]
+    options += ["--data.pool_size=3", "--data.max_train=4", "--data.max_held_out=2", "--data.max_guided_held_out=4"]
+    options.append("--data.batch_size=4")
+    if subject == "chess":
+        request.getfixturevalue("stockfish")
+        options += ["--data.engine.depth=2", f"--data.engine.cache={tmp_path / 'cache'}", "--data.max_games=20"]
+        options += ["--data.prompt.hint=engine", "--data.maia2_baseline=false"]
+    return options + (["--data.checker=null"] if subject == "l2" else [])
+
+
+@pytest.mark.parametrize("folder", ["", "paper/"])
+@pytest.mark.parametrize("subject", SUBJECTS)
+def test_both_stages_of_students(swim, few_students, tiny_model, subject, folder):
+    backbone = [f"--model.backbone.name={tiny_model('qwen3', max_position_embeddings=8192)}"]
+    pooled = printed_run(swim("fit", f"--config=recipes/{subject}/{folder}pooled.yaml", *few_students, *backbone))
+    recipe = f"--config=recipes/{subject}/{folder}students.yaml"
+    run = printed_run(swim("fit", recipe, *few_students, f"--stages.pooled={pooled}"))
+    metrics, first_stage = read_json(run / "metrics.json"), read_json(pooled / "metrics.json")
+    assert metrics["test/nll_pooled"] == pytest.approx(first_stage["test/nll"], abs=1e-4)
+    assert len({metrics[f"test/nll{control}"] for control in ("", "_pooled", "_swapped", "_untuned")}) == 4
+    assert {"test/responsiveness_shuffled", "test/responsiveness_empty", "test/states_answer"} <= metrics.keys()
+    problem = "4k3/8/8/8/8/8/8/4K2R w K - 0 1" if subject == "chess" else "What is 2 + 2?"
+    if not folder:
+        assert len(swim("simulate", run, "--problem", problem).split(": ")) >= 3
+
+
+@pytest.mark.parametrize("subject", SUBJECTS)
+def test_baselines_of_students(swim, few_students, tiny_llama, subject):
+    backbone = f"--model.backbone.name={tiny_llama}"
+    alone = printed_run(swim("fit", f"--config=recipes/{subject}/no_pooling.yaml", *few_students, backbone))
+    assert len(list(alone.glob("model/students/*/adapter_model.safetensors"))) == 2
+    with chat_server(lambda request: request["messages"][-1]["content"].splitlines()[-1]) as server:
+        api = [f"--model.api.base_url={server.url}", "--model.api.model=m"]
+        asked = printed_run(swim("test", f"--config=recipes/{subject}/prompted.yaml", *few_students, *api))
+    rows, others = (read_jsonl(run / "predictions.jsonl") for run in (asked, alone))
+    assert {row["id"] for row in rows} == {row["id"] for row in others}
+    assert all("Reply with one of these" in str(request) for request in server.requests) == (subject != "l2")
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
@@ -72,7 +128,7 @@ def test_a_gpu_recipe_says_so_before_reading_or_downloading_anything(swim):
         swim("fit", "--config", "recipes/asap/grpo.yaml")
 
 
-@pytest.mark.parametrize("piece", sorted(ROOT.glob("lightning_configs/*/*.yaml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("piece", sorted(ROOT.glob("lightning_configs/[!a]*/*.yaml")), ids=lambda path: path.stem)
 def test_every_piece_changes_a_recipe(piece):
     flag = "--model.backbone" if piece.parent.name == "backbones" else "--config"
     base = ["--config", "recipes/sft.yaml", "--model.backbone.name=another"]

@@ -226,7 +226,7 @@ def test_mistakes_are_named(tmp_path, splits, linear, practice):
     (tmp_path / "bare.jsonl.gz").write_bytes(gzip.compress(b'{"id": 1, "essay": "x"}'))
     refused(r"bare\.jsonl\.gz has no column 'text'", "bare.jsonl.gz")
     (tmp_path / "bad.jsonl.gz").write_text("not zipped")
-    refused("cannot be unzipped", "bad.jsonl.gz")
+    refused("Not a gzipped file", "bad.jsonl.gz")
 
 
 def test_help_imports_nothing_heavy():

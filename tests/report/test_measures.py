@@ -106,8 +106,8 @@ def test_cohorts_are_the_papers_and_use_all_traits_where_there_is_no_overall():
 
 def test_realism_is_the_mean_over_essays_and_is_divided_by_that_of_the_same_real_essays():
     train = essays([2, 2], ["The cat sat on a mat.", "The cat sat on a mat!"], "train")
-    real = essays([0, 1, 0, 4, 0], ["The catt satt down.", "The cat satt.", "A catt.", "The cat sat.", "Zzqq qqzz."])
-    texts = ["The catt sat on a mat.", "the dog sat on", "", "The cat sat on a mat."]
+    real = essays([0, 1, 0, 4, 0], ["The kaat satt down.", "The cat satt.", "A kaat.", "The cat sat.", "Zzqq qqzz."])
+    texts = ["The kaat sat on a mat.", "the dog sat on", "", "The cat sat on a mat."]
     fold = Fold.of(ONE_TRAIT, train + real)
     generated = EssaySet("run", fold, [replace(e, text=text) for e, text in zip(real, texts, strict=False)], RUN)
     measure_realism([generated, EssaySet("real", fold, real)], OfflineChecker(), parser=None)

@@ -89,6 +89,8 @@ def _hashes(fold: Fold, split: Any, sets: Sequence[EssaySet]) -> set[str]:
 def _may_judge(judge: Judge, fold: Fold) -> bool:
     if judge.manifest is None:
         return judge.source is not None
+    if not (fold.examples or judge.asked_for):  # without the essays, overlap cannot be ruled out
+        return False
     try:
         if judge.fitted_to != "test":
             judge.manifest.refuse_overlap(judge.name, fold.examples)
