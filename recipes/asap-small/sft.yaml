@@ -21,8 +21,8 @@ data:
       passage: false
       plan_length: true
       length_spread: 0.5
-      level_guidance: 1
-      topic_guidance: 6
+      level_guidance: 1.5
+      topic_guidance: 2.5
 trainer:
   max_steps: 300
   limit_val_batches: 0

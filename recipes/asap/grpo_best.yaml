@@ -25,8 +25,8 @@ data:
       levels: words
       plan_length: true
       length_spread: 0.5
-      level_guidance: 1
-      topic_guidance: 6
+      level_guidance: 1.5
+      topic_guidance: 2.5
 trainer:
   accelerator: gpu
   devices: 1

@@ -4,8 +4,6 @@ import re
 
 import chess
 
-VALUES = {chess.PAWN: 1, chess.KNIGHT: 3, chess.BISHOP: 3, chess.ROOK: 5, chess.QUEEN: 9, chess.KING: 0}
-
 
 def legal_moves(fen: str) -> tuple[str, ...]:
     """In UCI and in alphabetical order. Each promotion is a move of its own."""
@@ -40,6 +38,12 @@ def describe(board: chess.Board, move: chess.Move) -> str:
         words += ["takes", taken]
     elif advance(board, move) < 0:
         words.append("back")
+    elif words[0] in ("knight", "bishop") and chess.square_rank(move.from_square) in (0, 7):
+        words.append("develops")
+    if board.is_attacked_by(not board.turn, move.from_square):
+        words.append("escapes")
+    if not taken and after(board, move).is_attacked_by(not board.turn, move.to_square):
+        words.append("exposed")
     if board.gives_check(move):
         words.append("mate" if after(board, move).is_checkmate() else "check")
     return " ".join(words)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import chess
 
 from swim.core.errors import UserError, name_some
-from swim.domains.chess.engine import Stockfish
+from swim.domains.chess.engine import Line, Stockfish, centipawn_loss
 from swim.domains.chess.judging import LONGEST_STREAK
 from swim.domains.chess.maia import likely_moves
 from swim.domains.chess.moves import describe, legal_moves, states_move
@@ -20,6 +20,8 @@ from swim.domains.students.records import Record
 UCI = re.compile(r"\b([a-h][1-8])[-x]?([a-h][1-8])=?([qrbn]?)\b")
 REQUEST = "Move again."
 BRIEF_USUAL_MOVES = 2
+VERDICTS = {25: "best", 75: "fair", 150: "weak"}
+"""For a candidate that loses fewer than so many centipawns."""
 
 
 class ChessPrompter(StudentPrompter):
@@ -86,7 +88,7 @@ class ChessPrompter(StudentPrompter):
             return [{move: f"{p:.0%}" for move, p in some.items()} for some in likely_moves(records, self.hint_moves)]
         fens = [record.problem for record in records]
         return [
-            {line.move: describe(chess.Board(fen), chess.Move.from_uci(line.move)) for line in lines}
+            {line.move: _candidate(chess.Board(fen), line, lines[0]) for line in lines}
             for fen, lines in zip(fens, engine.at_depth(self.hint_depth).best(fens, self.hint_moves), strict=True)
         ]
 
@@ -118,6 +120,11 @@ class ChessPrompter(StudentPrompter):
             record = replace(record, answer=move, request=REQUEST)
         with Stockfish() as engine:
             return self.hinted([record], engine)[0]
+
+
+def _candidate(board: chess.Board, line: Line, best: Line) -> str:
+    verdict = next((word for loss, word in VERDICTS.items() if centipawn_loss(best, line) < loss), "bad")
+    return f"{verdict} {describe(board, chess.Move.from_uci(line.move))}"
 
 
 def _game_so_far(details: dict[str, Any]) -> list[str]:
