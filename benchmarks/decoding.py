@@ -37,7 +37,8 @@ def main() -> None:
     options = parser.parse_intermixed_args()
     keep_freed_memory()
     writer = Simulator.load(options.run).writer
-    assert isinstance(stored := writer.prompter, EssayPrompter)
+    stored = writer.prompter
+    assert isinstance(stored, EssayPrompter)
     data = AsapDataModule(path=options.data, tasks=list(writer.rubric.tasks))
     targets = profiles(data, options.profiles)
     for name, _, text in (arm.partition("=") for arm in options.arms):

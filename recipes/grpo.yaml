@@ -8,7 +8,7 @@ model:
     start: ${stages.sft}
     rewards:
       - class_path: swim.PAR
-        init_args: {verifier: "${stages.verifier}"}
+        init_args: {verifier: "${stages.verifier}", smooth: true}
     evaluator:
       class_path: swim.ProfileAlignment
       init_args: {verifier: "${stages.verifier}"}
@@ -21,7 +21,7 @@ data:
   init_args:
     batch_size: 4
     tasks_per_batch: 1
-    prompt: {levels: words, plan_length: true}
+    prompt: {levels: words, plan_length: true, length_spread: 0.5, level_guidance: 1.5, topic_guidance: 2.5}
 trainer:
   max_steps: 28
   limit_val_batches: 0

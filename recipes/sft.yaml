@@ -17,7 +17,7 @@ data:
     batch_size: 8
     tasks_per_batch: 1
     # A model this small needs help to follow a profile.
-    prompt: {levels: words, plan_length: true}
+    prompt: {levels: words, plan_length: true, length_spread: 0.5, level_guidance: 1.5, topic_guidance: 2.5}
 trainer:
   max_epochs: 4
   check_val_every_n_epoch: 2

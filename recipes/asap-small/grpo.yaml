@@ -24,7 +24,7 @@ data:
   init_args:
     tasks: [3, 4, 5, 6]
     batch_size: 6
-    max_eval: 830
+    max_eval: 870
     prompt:
       levels: words
       passage: false

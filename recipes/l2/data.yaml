@@ -5,9 +5,9 @@ init_args:
   outside_pool: 2
   pool_size: 60
   max_train: 4
-  max_train_words: 40
+  max_train_words: 25
   max_held_out: 2
-  # A correction is one or two tokens to learn from, and an essay a hundred.
+  # Corrections are cheap to train on, and the model has to learn what is being asked.
   guided_share: 0.7
   max_guided_held_out: 12
   short_profile: true

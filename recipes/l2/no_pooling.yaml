@@ -6,6 +6,8 @@ model:
     evaluator: swim.StudentEvaluator
     controls: []
     lr: 1.0e-3
+    mean_over: texts # or the essays would drown out the corrections
+    eval_temperature: 0.5
     max_new_tokens: 128
 data: data.yaml
 trainer:

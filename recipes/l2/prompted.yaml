@@ -4,5 +4,6 @@ model:
   init_args:
     backbone: ../../lightning_configs/backbones/smollm2-135m.yaml
     evaluator: swim.StudentEvaluator
+    eval_temperature: 0.5
     max_new_tokens: 128
 data: data.yaml

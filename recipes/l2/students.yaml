@@ -7,6 +7,8 @@ model:
     pooled: ${stages.pooled}
     evaluator: swim.StudentEvaluator
     lr: 1.0e-4
+    mean_over: texts # or the essays would drown out the corrections
+    eval_temperature: 0.5
     max_new_tokens: 128
 data: data.yaml
 trainer:

@@ -26,6 +26,7 @@ CHARACTERS_PER_TOKEN = 4
 CPU_SFT_TOKENS, CPU_GRPO_TOKENS, CPU_EVAL_TOKENS = 160_000, 48_000, 16_000
 SFT_BATCH, GRPO_BATCH, GROUP_SIZE = 8, 4, 4
 TRAIN_SHARE = 0.7
+PROMPT = {"levels": "words", "plan_length": True, "length_spread": 0.5, "level_guidance": 1.5, "topic_guidance": 2.5}
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,7 @@ def draft_recipes(table: Path, out: Path, essays: Sequence[str], hardware: Hardw
         size = "If memory runs out, set model.init_args.token_budget below 8192."
 
     def data(batch_size: int) -> dict[str, Any]:
-        prompt = {"levels": "words", "plan_length": True}
-        return _instance("TableDataModule", **source, batch_size=batch_size, max_eval=max_eval, prompt=prompt)
+        return _instance("TableDataModule", **source, batch_size=batch_size, max_eval=max_eval, prompt=dict(PROMPT))
 
     return {
         "verifier.yaml": _recipe(
@@ -105,7 +105,7 @@ def draft_recipes(table: Path, out: Path, essays: Sequence[str], hardware: Hardw
             model=_instance(
                 "GRPO",
                 start="${stages.sft}",
-                rewards=[_instance("PAR", **verifier)],
+                rewards=[_instance("PAR", **verifier, smooth=True), _instance("Realism", weight=0.2)],
                 group_size=GROUP_SIZE,
                 lr=grpo_lr,
                 **generator,

@@ -59,6 +59,10 @@ class Prompter(ABC):
         """The number of tokens near which the output should end, or None to leave that to the model."""
         return None
 
+    def longest_reply(self, target: Example) -> int | None:
+        """A limit in tokens, for a target that needs far fewer than the module allows."""
+        return None
+
     def choices(self, target: Example) -> tuple[str, ...]:
         """The only replies allowed, if there is such a list."""
         return ()

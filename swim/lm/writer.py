@@ -77,7 +77,8 @@ class Writer:
 
     def _requests(self, target: Example, seed: int, samples: int) -> list[Request]:
         prompt = self.prompt(target)
-        most, least = min(self.max_new_tokens, self.lm.context_length - len(prompt)), 0
+        longest = self.prompter.longest_reply(target) or self.max_new_tokens
+        most, least = min(self.max_new_tokens, longest, self.lm.context_length - len(prompt)), 0
         if most < 1:
             raise UserError(
                 f"The prompt for {target.id} (task {target.task}) has {len(prompt)} tokens, and "

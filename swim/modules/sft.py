@@ -1,13 +1,15 @@
 """Supervised fine-tuning on what students really wrote."""
 
-from typing import Any
+from typing import Any, Literal
 
 import torch
+from torch import Tensor
 
 from swim.core.records import Example
 from swim.lm.backbone import Backbone
 from swim.lm.logprobs import backpropagate, token_logprobs
 from swim.lm.model import LanguageModel
+from swim.lm.sequences import TokenSequence
 from swim.modules.base import require
 from swim.modules.generator import Generator
 
@@ -15,19 +17,27 @@ OPENING_TOKENS = 4
 
 
 class SFT(Generator):
-    """Minimises the cross-entropy of each text and its end token, averaged over the tokens of the update.
+    """Minimises the cross-entropy of each text and its end token.
 
     Args:
         backbone: The model to adapt.
         opening_weight: How much more each of a text's first tokens counts. Later ones can be told from the style of
             the text so far, so it is mostly these that teach a small model to read the profile.
+        mean_over: With `texts`, a reply of one word counts as much as an essay in the same update.
     """
 
-    def __init__(self, backbone: Backbone | None = None, opening_weight: float = 1.0, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        backbone: Backbone | None = None,
+        opening_weight: float = 1.0,
+        mean_over: Literal["tokens", "texts"] = "tokens",
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         require(opening_weight > 0, "opening_weight", "above 0")
         self.backbone = backbone or Backbone()
         self.opening_weight = opening_weight
+        self.mean_over = mean_over
         self.held_out_loss = 0.0
         self.held_out_tokens = 0.0
 
@@ -42,13 +52,20 @@ class SFT(Generator):
     def training_step(self, batch: list[Example], batch_idx: int) -> None:
         with self.timed("update"):
             sequences = [self.writer.sequence(example) for example in self.shard(batch)]
-            opening = [i < OPENING_TOKENS for sequence in sequences for i in range(len(sequence.completion))]
-            weights = torch.where(self.lm.tensor(opening, torch.bool), self.opening_weight, 1.0)
+            weights = self.token_weights(sequences)
             weights /= self.total(weights.sum())
             logprobs = backpropagate(self.lm, sequences, lambda some, places: -some @ weights[places], self.budget)
             self.update()
         tokens = self.total(len(logprobs))
         self.record({"train/loss": -self.total(logprobs.sum()) / tokens, "train/tokens": tokens})
+
+    def token_weights(self, sequences: list[TokenSequence]) -> Tensor:
+        weights: list[float] = []
+        for sequence in sequences:
+            own = [self.opening_weight if i < OPENING_TOKENS else 1 for i in range(len(sequence.completion))]
+            divisor = sum(own) if self.mean_over == "texts" else 1
+            weights += [weight / divisor for weight in own]
+        return self.lm.tensor(weights, torch.float32)
 
     def validation_step(self, batch: list[Example], batch_idx: int) -> None:
         """The loss; and outputs too, except during training, where sampling would take longer than learning."""

@@ -202,7 +202,8 @@ class Students(SFT):
         return list(islice((batch for order in orders for batch in order), total))
 
     def _stamp(self, student: str) -> str:
-        settings = self.lr, self.schedule, self.warmup, self.weight_decay, self.max_grad_norm, self.opening_weight
+        optimiser = self.lr, self.schedule, self.warmup, self.weight_decay, self.max_grad_norm
+        settings = *optimiser, self.opening_weight, self.mean_over
         chats = [(self.data.prompter.messages(e, self.data.rubric), e.text) for e in self.personal[student]]
         return digest(settings, chats, [[example.id for example in batch] for batch in self._batches(student)])
 

@@ -6,7 +6,8 @@ import torch.nn.functional as F
 from lightning.pytorch import Callback
 
 import swim
-from tests.lm.oracle import stock_copy
+from swim.lm.sequences import TokenSequence
+from tests.lm.oracle import adapted, stock_copy
 from tests.modules.training import Gradients, practice, sft, trainer
 
 
@@ -27,6 +28,13 @@ def test_the_loss_is_transformers_own_on_the_essay_and_end_token(tiny_llama, tmp
     run = trainer(expect, max_steps=2)
     run.fit(sft(tiny_llama), datamodule=practice())
     assert run.callback_metrics["train/loss"] == pytest.approx(expect.loss, abs=1e-4)
+
+
+def test_in_a_mean_over_texts_a_short_one_weighs_as_much_as_a_long_one(tiny_llama):
+    module = sft(tiny_llama, mean_over="texts", opening_weight=2)
+    module.lm = adapted(tiny_llama)
+    weights = module.token_weights([TokenSequence((1,), (2, 3)), TokenSequence((1,), (2, 3, 4, 5, 6, 7))])
+    assert weights.tolist() == pytest.approx([0.5, 0.5, 0.2, 0.2, 0.2, 0.2, 0.1, 0.1])
 
 
 def test_the_gradient_does_not_depend_on_the_token_budget(tiny_llama):

@@ -11,7 +11,6 @@ import torch
 
 from swim.core.batches import by_task, stratified_subset
 from swim.core.data import SwimDataModule
-from swim.core.errors import UserError
 from swim.core.protocols import Reward
 from swim.core.records import Example, Output
 from swim.text.checker import Checker
@@ -83,8 +82,11 @@ class Realism(Reward):
             )
             for task, essays in by_task(stratified_subset(train, MOST_MEASURED, seed=0)).items()
         }
-        if missing := [task for task in by_task(data.corpus.examples) if task not in self.real]:
-            raise UserError(f"swim.Realism needs training essays of task {missing[0]}. Leave it out with --data.tasks.")
+        # For a task so small that all of its essays are held out.
+        self.all_real = RealEssays(
+            np.concatenate([real.levels for real in self.real.values()]),
+            np.concatenate([real.measures for real in self.real.values()]),
+        )
 
     def score(self, outputs: Sequence[Output]) -> list[float]:
         measures = self._measure([output.text for output in outputs])
@@ -94,7 +96,7 @@ class Realism(Reward):
         scores, self.gaps = np.empty(len(outputs)), []
         for rows in groups.values():
             target = outputs[rows[0]].target
-            real = self.real[target.task]
+            real = self.real.get(target.task, self.all_real)
             group, peers = measures[rows] / real.spread, real.peers(self._level(target)) / real.spread
             scores[rows] = energy_scores(group, peers).mean(1)
             self.gaps.append(group.mean(0) - peers.mean(0))

@@ -13,6 +13,7 @@ from swim.domains.l2.guidance import DELETE, GAP, TEMPLATES
 from swim.domains.students.prompts import StudentPrompter
 from swim.domains.students.records import Record
 
+LONGEST_CORRECTION = 32
 SPELLED_DELETE = re.compile(rf"\( ?{DELETE} ?\)")
 MARKED_SPAN = re.compile(r"\[[^\[\]]+\]")
 
@@ -56,6 +57,9 @@ class L2Prompter(StudentPrompter):
         if self.show_essay or not target.guided:
             return turns
         return [turns[0], {"role": "user", "content": f"{target.profile}\n\n{turns[-1]['content']}".strip()}]
+
+    def longest_reply(self, target: Example) -> int | None:
+        return LONGEST_CORRECTION if self.greedy(target) else None
 
     def normalise(self, text: str) -> str:
         """Punctuation and accents count; letter case and spacing do not."""
