@@ -26,7 +26,8 @@ data:
       plan_length: true
       length_spread: 0.5
       level_guidance: 1.5
-      topic_guidance: 2.5
+      topic_guidance: 0.75
+      rollout_topic_guidance: 2.5
 trainer:
   accelerator: gpu
   devices: 1

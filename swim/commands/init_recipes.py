@@ -27,6 +27,7 @@ CPU_SFT_TOKENS, CPU_GRPO_TOKENS, CPU_EVAL_TOKENS = 160_000, 48_000, 16_000
 SFT_BATCH, GRPO_BATCH, GROUP_SIZE = 8, 4, 4
 TRAIN_SHARE = 0.7
 PROMPT = {"levels": "words", "plan_length": True, "length_spread": 0.5, "level_guidance": 1.5, "topic_guidance": 2.5}
+AFTER_GRPO = {"topic_guidance": 0.75, "rollout_topic_guidance": 2.5}
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,8 @@ def draft_recipes(table: Path, out: Path, essays: Sequence[str], hardware: Hardw
         grpo = {"accelerator": "gpu", "devices": 1, "max_epochs": 1}
         size = "If memory runs out, set model.init_args.token_budget below 8192."
 
-    def data(batch_size: int) -> dict[str, Any]:
-        return _instance("TableDataModule", **source, batch_size=batch_size, max_eval=max_eval, prompt=dict(PROMPT))
+    def data(batch_size: int, **prompt: float) -> dict[str, Any]:
+        return _instance("TableDataModule", **source, batch_size=batch_size, max_eval=max_eval, prompt=PROMPT | prompt)
 
     return {
         "verifier.yaml": _recipe(
@@ -110,7 +111,7 @@ def draft_recipes(table: Path, out: Path, essays: Sequence[str], hardware: Hardw
                 lr=grpo_lr,
                 **generator,
             ),
-            data=data(GRPO_BATCH),
+            data=data(GRPO_BATCH, **AFTER_GRPO),
             trainer={**grpo, "limit_val_batches": 0},
         ),
     }

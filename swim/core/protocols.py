@@ -55,6 +55,10 @@ class Prompter(ABC):
         """Guidance for the target's text. Samplers draw under it, and GRPO scores rollouts under it."""
         return None
 
+    def for_rollouts(self) -> Prompter:
+        """The prompter that GRPO samples with while it trains."""
+        return self
+
     def planned_length(self, target: Example, rubric: Rubric, rng: Random) -> int | None:
         """The number of tokens near which the output should end, or None to leave that to the model."""
         return None

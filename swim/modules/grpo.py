@@ -7,6 +7,7 @@ A batch has P prompts, each with a group of G rollouts. Per-token tensors are fl
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -119,7 +120,8 @@ class GRPO(Generator):
     def sample(self, batch: list[Example]) -> list[Rollout]:
         targets = [target for part in self.local_parts(batch) for target in part]
         seeds = [derive_seed(self.seed, self.global_step, target.id) for target in targets]
-        return self.writer.write(targets, seeds, self.group_size, self.temperature)
+        writer = replace(self.writer, prompter=self.writer.prompter.for_rollouts())
+        return writer.write(targets, seeds, self.group_size, self.temperature)
 
     def prepare(
         self, rollouts: list[Rollout], advantages: Tensor, batch: list[Example]

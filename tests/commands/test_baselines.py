@@ -176,8 +176,8 @@ def test_an_api_piece_replaces_the_local_model(swim, judged, piece):
     assert "model.backbone.name" not in read_json(run / "identity.json")
 
 
-def test_a_training_recipe_becomes_a_baseline_by_flags(swim, tiny_chain):
-    flags = ["--model=swim.Prompted", "--data.prompt=swim.BaselinePrompter", "--data.prompt.plan_length=false"]
+def test_a_training_recipe_becomes_a_baseline_by_a_piece(swim, tiny_chain):
+    flags = ["--config=lightning_configs/baselines/prompted.yaml"]
     with chat_server(lambda body: "Recess is fun.") as server:
         run = printed_run(
             swim("test", *tiny_chain.sft_args, *flags, "--data.prompt.method=srlp", *api_args(server.url))

@@ -33,6 +33,14 @@ def test_slopes_are_near_a_poisson_regressions_and_a_rare_tokens_is_small():
     assert strong[-1] == weak[-1] == 5
 
 
+def test_rollouts_may_be_guided_more_firmly_than_finished_essays():
+    prompter, rubric = swim.EssayPrompter(topic_guidance=1, rollout_topic_guidance=3), swim.Rubric({"1": TASK})
+    essay = swim.Example("a", "1", "train", "4 5", {"ideas": 2})
+    prompter.fit_guidance([essay], rubric, numbers)
+    assert set(prompter.for_rollouts().token_bias(essay, rubric).values) == {3}
+    assert set(prompter.token_bias(essay, rubric).values) == {1}
+
+
 def test_a_stored_run_is_guided_on_its_own_tasks_and_not_on_a_new_one(tiny_chain, tmp_path):
     run = printed_run(run_swim(tmp_path, "fit", *tiny_chain.sft_args, "--data.prompt.topic_guidance=20"))
     simulator, drawn = swim.Simulator.load(run, "cpu"), []

@@ -1,6 +1,7 @@
 """The prompt that asks for an essay at a score profile."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from random import Random
 from typing import Any, Literal
 
@@ -36,6 +37,8 @@ class EssayPrompter(Prompter):
             they do, and more to exaggerate.
         topic_guidance: While sampling, lower by this much the logits of tokens that are in neither the task nor its
             training essays.
+        rollout_topic_guidance: The same for GRPO's rollouts, if it differs. GRPO learns to keep to the topic, so the
+            finished model needs less, and too much then takes away its misspellings.
     """
 
     def __init__(
@@ -47,12 +50,14 @@ class EssayPrompter(Prompter):
         length_spread: float = 1.0,
         level_guidance: float = 0.0,
         topic_guidance: float = 0.0,
+        rollout_topic_guidance: float | None = None,
     ) -> None:
         if not 0 <= length_spread <= 1:
             raise UserError(f"--data.prompt.length_spread must be from 0 to 1, not {length_spread}.")
-        for option, value in {"level_guidance": level_guidance, "topic_guidance": topic_guidance}.items():
+        in_rollouts = topic_guidance if rollout_topic_guidance is None else rollout_topic_guidance
+        for option, value in {"level": level_guidance, "topic": topic_guidance, "rollout_topic": in_rollouts}.items():
             if not 0 <= value <= MOST_GUIDANCE:
-                raise UserError(f"--data.prompt.{option} must be from 0 to {MOST_GUIDANCE}, not {value}.")
+                raise UserError(f"--data.prompt.{option}_guidance must be from 0 to {MOST_GUIDANCE}, not {value}.")
         self.order = order
         self.levels = levels
         self.passage = passage
@@ -60,6 +65,7 @@ class EssayPrompter(Prompter):
         self.length_spread = length_spread
         self.level_guidance = level_guidance
         self.topic_guidance = topic_guidance
+        self.rollout_topic_guidance = in_rollouts
         self.guides: dict[str, WordGuide] = {}
         self.profiles = ProfileBook()
         self._length_plans: dict[str, LengthPlan] = {}
@@ -92,11 +98,16 @@ class EssayPrompter(Prompter):
 
     @property
     def is_guided(self) -> bool:
-        return bool(self.level_guidance or self.topic_guidance)
+        return bool(self.level_guidance or self.topic_guidance or self.rollout_topic_guidance)
 
     def fit_guidance(self, examples: Sequence[Example], rubric: Rubric, encode: Callable[[str], Sequence[int]]) -> None:
         pools = by_task(examples) if self.is_guided else {}
         self.guides = {task: WordGuide.fit(essays, rubric.tasks[task], encode) for task, essays in pools.items()}
+
+    def for_rollouts(self) -> Prompter:
+        other = copy(self)
+        other.topic_guidance = self.rollout_topic_guidance
+        return other
 
     def token_bias(self, target: Example, rubric: Rubric) -> TokenBias | None:
         guide = self.guides.get(target.task)
