@@ -116,6 +116,7 @@ def _describe(sets: Sequence[EssaySet]) -> list[str]:
     temperature = settings.get("model.eval_temperature")
     decoding = ["greedy" if temperature == 0 else f"temperature {temperature:g}"] if temperature is not None else []
     decoding += ["planned length"] if settings.get("data.prompt.plan_length") else []
+    decoding += ["guided"] if any(settings.get(f"data.prompt.{by}_guidance") for by in ("level", "topic")) else []
     lost = {
         why: sum(r.metrics.get(f"{s}/{why}", 0) for r in runs for s in ("test", "val")) for why in ("failed", "refused")
     }
