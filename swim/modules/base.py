@@ -113,7 +113,7 @@ class SwimModule(LightningModule):
             raise UserError("The learning rate schedule needs an end: set --trainer.max_epochs or --trainer.max_steps.")
         for_fitting = ("train", "test") if self.generates and not self.trainer.limit_val_batches else SPLITS
         for split in {"fit": for_fitting, "validate": ("val",)}.get(stage, ("test",)):
-            if not self.data.examples(split):  # type: ignore[arg-type]
+            if not self.data.examples(split):
                 raise UserError(f"The data has no {split} examples. `swim inspect` shows how it was split.")
 
     def configure_optimizers(self) -> Any:

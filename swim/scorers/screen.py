@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
 
 import numpy as np
 
@@ -38,10 +37,10 @@ class Screen:
         """A floor is what nearly all of a task's stronger half shows. A task with few essays is not screened."""
         floors = np.full((len(rubric.tasks), len(SIGNS)), -np.inf)
         widths, signs = np.ones_like(floors), _signs(measures)
-        for number, (name, task) in enumerate(rubric.tasks.items()):
+        for number, name in enumerate(rubric.tasks):
             rows = np.flatnonzero([example.task == name and bool(example.scores) for example in examples])
             if len(rows) >= FEWEST_ESSAYS:
-                levels = [fmean(task.traits[t].fraction(s) for t, s in examples[row].scores.items()) for row in rows]
+                levels = [rubric.strength(name, examples[row].scores) for row in rows.tolist()]
                 strong = signs[rows[levels >= np.median(levels)]]
                 floor = np.quantile(strong, EXCEPTIONS, axis=0).clip(max=ENOUGH)
                 width = np.maximum(floor / 2, strong.std(0))

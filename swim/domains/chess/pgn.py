@@ -24,7 +24,7 @@ BROKEN_LAST_TAG = re.compile(r"^\[(?!%)[^\]\n]*+\Z", re.MULTILINE)
 FIRST_MOVE = re.compile(r"\b1\.\s*[a-hN]")
 
 # PGN is Latin-1 by its standard and UTF-8 on Lichess.
-codecs.register_error("swim.latin-1", lambda e: (e.object[e.start : e.end].decode("latin-1"), e.end))  # type: ignore[attr-defined]
+codecs.register_error("swim.latin-1", lambda e: (e.object[e.start : e.end].decode("latin-1"), e.end))  # type: ignore[union-attr]
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +87,7 @@ def _blocks(file: Path, damaged: set[Path]) -> Iterator[str]:
     try:
         # Of a cut archive, read1 hands over all that it could unpack. With xopen's faster gzip it would not.
         with gzip.open(file) if file.suffix.lower() == ".gz" else xopen(file, "rb", threads=0) as stream:
-            while block := stream.read1(BLOCK_BYTES):  # type: ignore[attr-defined]
+            while block := stream.read1(BLOCK_BYTES):  # type: ignore[union-attr]
                 decoder = decoder or _decoder(file, block)
                 yield decoder.decode(block)
     except EOFError:

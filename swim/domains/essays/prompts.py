@@ -110,8 +110,9 @@ class EssayPrompter(Prompter):
         return other
 
     def token_bias(self, target: Example, rubric: Rubric) -> TokenBias | None:
-        guide = self.guides.get(target.task)
-        return guide and guide.bias(target.scores, rubric.tasks[target.task], self.level_guidance, self.topic_guidance)
+        if (guide := self.guides.get(target.task)) is None:
+            return None
+        return guide.bias(target.scores, rubric.tasks[target.task], self.level_guidance, self.topic_guidance)
 
     def fit(self, examples: Sequence[Example], token_counts: Sequence[int]) -> None:
         self.profiles, self._length_plans = ProfileBook(), {}

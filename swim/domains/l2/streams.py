@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TextIO
+from typing import Any, TextIO
 
 from swim.core.errors import UserError
 
@@ -20,7 +20,7 @@ def format_of(path: Path) -> str:
 
 
 @contextmanager
-def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+def open_bytes(path: Path) -> Iterator[Any]:
     try:
         with gzip.open(path) if path.suffix.lower() in (".gz", ".tgz") else path.open("rb") as file:
             yield file

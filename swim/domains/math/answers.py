@@ -3,12 +3,14 @@
 import calendar
 import html
 import re
+from decimal import Decimal
 from fractions import Fraction
 
 from swim.core.cells import fold
 
 DECIMAL = re.compile(r"([+-]?)(\d*)(?:\.(\d*))?")
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+SCIENTIFIC = re.compile(r"-?\d(\.\d+)?e[+-]\d\d")
 DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+")
 QUANTITY = re.compile(r"(?<![\w.])(-?(?:\d{1,15}(?:\.\d{1,15})?|\.\d{1,15}))(?: ?/ ?(\d{1,15}))?( ?%)?(?!\d)")
 TAG = re.compile(r"</?[a-z][a-z0-9-]+(?:\s[^<>]*)?/?>|</?p>")
@@ -21,7 +23,9 @@ def normalise(answer: str) -> str:
     """Without markup, case or spacing, and a number in its shortest decimal spelling: `.50` and `0,5` as `0.5`."""
     text = fold(html.unescape(TAG.sub("", answer))).replace("\N{MINUS SIGN}", "-").replace("\N{FRACTION SLASH}", "/")
     text = re.sub(r" ?([-+*/=:,^()<>%]) ?", r"\1", text).removesuffix(".")
-    if THOUSANDS.fullmatch(text):
+    if SCIENTIFIC.fullmatch(text):  # as a spreadsheet writes it
+        text = f"{Decimal(text):f}"
+    elif THOUSANDS.fullmatch(text):
         text = text.replace(",", "")
     elif DECIMAL_COMMA.fullmatch(text) and text.lstrip("+-").startswith(("0,", ",")):  # 1,2 may be a list
         text = text.replace(",", ".")

@@ -46,7 +46,7 @@ def write(file: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) 
 
 def main(folder: Path) -> None:
     rng = Random(0)
-    problems = {}
+    problems: dict[int, tuple[str, str, list[object]]] = {}
     for skill, make in SKILLS.items():
         made = dict(make(rng.randint(2, 6), rng.randint(3, 6), rng.randint(2, 9)) for _ in range(100))
         for body, answers in list(made.items())[:PROBLEMS_A_SKILL]:

@@ -64,7 +64,7 @@ class MessagesDataModule(StudentDataModule):
         return files
 
     @cached_property
-    def roster(self) -> Roster:  # type: ignore[override]
+    def roster(self) -> Roster:
         sizes = dict.fromkeys(self.names.values(), ())
         return Roster(Roster.choose(sizes, self.students, 0, None, self.split_seed).students, frozenset())
 
