@@ -44,10 +44,6 @@ class Scorer(ABC):
         """Like `score`, but unrounded: anywhere between the ends of each scale."""
         return self.score(examples)
 
-    def credit(self, examples: Sequence[Example]) -> list[float]:
-        """1 for real work, down to 0 for junk, whose scores have been lowered accordingly. Not every scorer tells."""
-        return [1.0] * len(examples)
-
     def for_new_tasks(self, tasks: dict[str, Task]) -> "Scorer":
         """A scorer for other assignments, each of which borrows the name and scales of a task that this one knows."""
         return self

@@ -68,9 +68,6 @@ class Calibrated(Scorer):
     def score(self, examples: Sequence[Example]) -> list[Scores]:
         return self.rounded(examples, self.expected(examples))
 
-    def credit(self, examples: Sequence[Example]) -> list[float]:
-        return self.scorer.credit(examples)
-
     def for_new_tasks(self, tasks: dict[str, Task]) -> Scorer:
         other = Calibrated(self.scorer.for_new_tasks(tasks))
         other.lines = self.lines

@@ -131,9 +131,6 @@ class LinearScorer(Scorer):
                     }
         return [scores[id(example)] for example in examples]
 
-    def credit(self, examples: Sequence[Example]) -> list[float]:
-        return [share for batch in chunks(examples, TEXTS_AT_ONCE) for share in self._read(batch)[1].tolist()]
-
     def for_new_tasks(self, tasks: dict[str, Task]) -> Scorer:
         other = copy(self)
         other.rubric = replace(self.rubric, tasks=self.rubric.tasks | tasks)

@@ -63,7 +63,7 @@ class TextIndex:
     def near_duplicates(self, texts: Sequence[Sequence[str]]) -> list[int | None]:
         """For the `tokens` of each text, the closest indexed text with a ROUGE-L above 0.7, if there is one.
 
-        Nothing is missed. Two texts have no longer a common subsequence than they have words in common, so only those
+        Nothing is missed. A common subsequence cannot exceed the number of words that two texts share, so only those
         are compared that would share enough even if they shared all of the commonest words, which are not looked up.
         """
         found: list[int | None] = []

@@ -8,6 +8,7 @@ from swim.domains.students.results import OWN, compared_methods, has_results, mo
 from swim.domains.students.summary import student_mean
 from swim.report.blocks import Block, Cell, Figure, Note, Section, Table, combine
 from swim.report.charts import Panel, dots, scatter
+from swim.report.metrics import recorded_metrics
 from swim.report.request import Request
 from swim.report.runs import StoredRun, by_method
 
@@ -52,9 +53,9 @@ def sections(runs: list[StoredRun], request: Request) -> list[Section]:
 def _section(runs: Sequence[StoredRun], has_others: bool) -> Section:
     methods = by_method(runs)
     points = {name: _point(repeats) for name, repeats in methods.items()}
-    for name, repeats in methods.items():
+    for repeats in methods.values():
         for method in _compared(repeats):
-            points.setdefault(METHODS.get(method, method), _point(methods[name], f"_{method}"))
+            points.setdefault(METHODS.get(method, method), _point(repeats, f"_{method}"))
     asked = {frozenset(row["id"] for row in run.rows) for run in runs}
     blocks = [
         Note("Other sections are on other records. Compare only within this one.") if has_others else None,
@@ -62,12 +63,8 @@ def _section(runs: Sequence[StoredRun], has_others: bool) -> Section:
         scatter("F against R", "Top right is best. Lines are 95% intervals over students.", points, F_AXIS, R_AXIS),
         *(block for name, repeats in methods.items() for block in _blocks(name, repeats)),
     ]
-    figures = {
-        name: {metric: combine(run.metrics.get(metric) for run in repeats) for metric in repeats[0].metrics}
-        for name, repeats in methods.items()
-    }
     domain = str(runs[0].settings.get("data.class_path")).rpartition(".")[2].removesuffix("DataModule")
-    return Section(f"Students: {domain}", LEAD, blocks, figures)
+    return Section(f"Students: {domain}", LEAD, blocks, recorded_metrics(runs))
 
 
 def _figure(repeats: Sequence[StoredRun], name: str, mode: str = "") -> Figure:
