@@ -14,7 +14,7 @@ def sft_flops(lm: LanguageModel, sequences: Sequence[TokenSequence]) -> float:
     """The matrix products of an update with every prefix shared. Nothing recomputed or masked is counted."""
     positions = pack(sorted(s.prompt + s.completion[:-1] for s in sequences)).positions
     adapter = sum(parameter.numel() for parameter in lm.adapter_parameters().values())
-    layers = lm.causal_lm.model.layers
+    layers = lm.decoder.layers
     frozen = sum(parameter.numel() for parameter in layers.parameters() if parameter.dim() == 2) - adapter
     attention_width = len(layers) * lm.config.num_attention_heads * layers[0].self_attn.head_dim
     labels = sum(len(sequence.completion) for sequence in sequences)

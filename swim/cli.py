@@ -15,6 +15,7 @@ VERBS = {
     "inspect": ("inspect", "Show a recipe's data: counts, splits, lengths and rows left out."),
     "init": ("init", "Draft a rubric and recipes from a spreadsheet of scored essays."),
     "simulate": ("simulate", "Write essays for target score profiles, or a student's answers."),
+    "advise": ("advise", "Ask a trained chess tutor about a move."),
     "score": ("score", "Add a verifier's scores to a table of essays."),
     "report": ("report", "Compare runs on one self-contained HTML page."),
 }

@@ -18,7 +18,7 @@ from hypothesis import settings
 from swim.core.errors import UserError
 from swim.text.offline import OfflineChecker
 from tests.running import QUIET, printed_run, run_swim
-from tests.tiny_models import write_chat_model, write_deberta, write_t5
+from tests.tiny_models import write_chat_model, write_deberta, write_t5, write_vision_model
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
@@ -80,7 +80,8 @@ def downloaded():
 def tiny_model(tmp_path_factory):
     @cache
     def folder(architecture, **overrides):
-        return write_chat_model(tmp_path_factory.mktemp(architecture), architecture, **overrides)
+        write = write_vision_model if architecture in ("idefics3", "qwen3_vl") else write_chat_model
+        return write(tmp_path_factory.mktemp(architecture), architecture, **overrides)
 
     return folder
 

@@ -9,9 +9,12 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, 
 from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
+    AutoModelForImageTextToText,
     DebertaV2Config,
     DebertaV2Model,
+    Idefics3ImageProcessorPil,
     PreTrainedTokenizerFast,
+    Qwen2VLImageProcessorPil,
     T5Config,
     T5ForConditionalGeneration,
 )
@@ -20,6 +23,19 @@ TEMPLATE = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
     "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
 )
+VISION_MARKS = ["<|vision_start|>", "<|image_pad|>", "<|vision_end|>", "<|video_pad|>"]
+SHAPE = {
+    "hidden_size": 64,
+    "intermediate_size": 128,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "head_dim": 32,
+    "max_position_embeddings": 2048,
+    "initializer_range": 0.1,
+    "bos_token_id": None,
+    "pad_token_id": None,
+}
 
 
 @cache
@@ -45,20 +61,7 @@ def chat_tokenizer(template=TEMPLATE):
 
 def write_chat_model(folder, architecture="llama", **overrides):
     tokenizer = chat_tokenizer()
-    shape = {
-        "vocab_size": len(tokenizer),
-        "hidden_size": 64,
-        "intermediate_size": 128,
-        "num_hidden_layers": 2,
-        "num_attention_heads": 4,
-        "num_key_value_heads": 2,
-        "head_dim": 32,
-        "max_position_embeddings": 2048,
-        "initializer_range": 0.1,
-        "bos_token_id": None,
-        "eos_token_id": tokenizer.eos_token_id,
-        "pad_token_id": None,
-    }
+    shape = SHAPE | {"vocab_size": len(tokenizer), "eos_token_id": tokenizer.eos_token_id}
     torch.manual_seed(0)
     model = AutoModelForCausalLM.from_config(AutoConfig.for_model(architecture, **shape | overrides))
     for name, parameter in model.named_parameters():
@@ -66,6 +69,33 @@ def write_chat_model(folder, architecture="llama", **overrides):
             parameter.data += 0.2 * torch.randn_like(parameter)
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    return folder
+
+
+def write_vision_model(folder, architecture):
+    smol = architecture == "idefics3"
+    marks = ["<image>", "<fake_token_around_image>", "<global-img>", "<end_of_utterance>"] if smol else VISION_MARKS
+    picture = "<image>" if smol else "".join(marks[:3])
+    content = "{% if m.content is string %}{{ m.content }}{% else %}" + picture + "{{ m.content[1].text }}{% endif %}"
+    tokenizer = chat_tokenizer(TEMPLATE.replace("{{ m.content }}", content))
+    tokenizer.add_tokens(marks, special_tokens=True)
+    ids = tokenizer.convert_tokens_to_ids(marks)
+    text = SHAPE | {"vocab_size": len(tokenizer), "eos_token_id": tokenizer.eos_token_id, "num_hidden_layers": 3}
+    tower = {"hidden_size": 32, "intermediate_size": 32, "patch_size": 16, "initializer_range": 0.1}
+    if smol:
+        text["model_type"] = "llama"
+        tower |= {"num_hidden_layers": 1, "num_attention_heads": 2, "image_size": 512}
+        options = {"image_token_id": ids[0], "scale_factor": 4, "pad_token_id": None}
+        processor = Idefics3ImageProcessorPil(max_image_size={"longest_edge": 512})
+    else:
+        text["rope_parameters"] = {"rope_type": "default", "rope_theta": 100.0, "mrope_section": [6, 5, 5]}
+        tower |= {"depth": 2, "num_heads": 2, "out_hidden_size": 64, "deepstack_visual_indexes": [0, 1]}
+        names = ["vision_start_token_id", "image_token_id", "vision_end_token_id", "video_token_id"]
+        options, processor = dict(zip(names, ids, strict=True)), Qwen2VLImageProcessorPil(patch_size=16)
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(architecture, text_config=text, vision_config=tower, **options)
+    for part in (AutoModelForImageTextToText.from_config(config), tokenizer, processor):
+        part.save_pretrained(folder)
     return folder
 
 

@@ -5,7 +5,7 @@ init_args:
   outside_pool: 2
   pool_size: 20
   max_games: 200
-  max_train: 72
+  max_train: 200
   max_held_out: 30
   max_guided_held_out: 12
   profile_every: 64

@@ -48,7 +48,7 @@ EVALUATION = (
 )
 """These change a run's results, but `validate`, `test` and `predict` may set them anew for the same weights."""
 
-GENERATION = ("data.prompt*", "data.max_eval")
+GENERATION = ("data.prompt*", "data.tutor_prompt*", "data.max_eval")
 """A verifier inherits these, but makes no use of them."""
 
 

@@ -56,7 +56,8 @@ def describe(corpus: Corpus) -> None:
         )
     counts = ", ".join(f"{sum(e.split == split for e in corpus.examples):,} {split}" for split in SPLITS)
     print(f"{len(corpus.examples):,} records: {counts}")
-    Console().print(table)
+    if table.rows:
+        Console().print(table)
     for note in corpus.notes:
         print(note)
     print(f"Rows left out: {len(corpus.left_out)}")

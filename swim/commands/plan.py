@@ -26,9 +26,8 @@ INHERITED_FROM_TRAINER = (
     "logger",
     "enable_progress_bar",
 )
+BATCHING = ("batch_size", "tasks_per_batch")
 MEMORY_OPTIONS = ("token_budget", "activation_checkpointing")
-KEPT_FROM_DATA = ("batch_size", "tasks_per_batch")
-"""The only data options that are a stage's own."""
 
 
 @dataclass(frozen=True)
@@ -58,9 +57,9 @@ def make_plan(verb: str, args: list[str], callers: tuple[str, ...] = (), known: 
     recipe = Recipe(verb, args)
     _require_hardware(recipe)
     known = known or Known()
-    data, inheritance = recipe.instantiate("data"), _inheritance(recipe)
+    data = recipe.instantiate("data")
     # Before the stages: the caller's own DataModule is the one that has to hold the corpus afterwards.
-    reader = known.readers.setdefault(digest(inheritance["data"]), data)
+    reader = known.readers.setdefault(digest(Identity(flatten(recipe.settings()["data"])).without(BATCHING)), data)
     sources: dict[str, str] = dict(recipe.config.stages)
     adjustments = _stage_arguments(recipe)
     stages = {}
@@ -69,7 +68,8 @@ def make_plan(verb: str, args: list[str], callers: tuple[str, ...] = (), known: 
     for name in sorted(alone, key=lambda name: len(needs[name])):  # each after those it shares with this recipe
         if (source := sources[name]) in callers:
             raise UserError(f"The stages of {source} lead back to itself.")
-        inherited = ["--config", json.dumps(inheritance, ensure_ascii=False), *_memory_options(recipe, alone[name])]
+        inheritance = json.dumps(_inheritance(recipe, alone[name]), ensure_ascii=False)
+        inherited = ["--config", inheritance, *_memory_options(recipe, alone[name])]
         shared = [f"--stages.{need}={sources[need]}" for need in needs[name] if need in sources]
         stage_args = ["--config", source, *inherited, *shared, *adjustments.pop(name, [])]
         stage = make_plan("fit", stage_args, (*callers, source), known)
@@ -146,11 +146,15 @@ def _stage_arguments(recipe: Recipe) -> dict[str, list[str]]:
     return arguments
 
 
-def _inheritance(caller: Recipe) -> dict[str, Any]:
+def _inheritance(caller: Recipe, stage: Recipe) -> dict[str, Any]:
     """The configuration that gives a stage its caller's data, split, seed, loggers and devices."""
     settings = caller.settings()
     data = settings["data"]
-    data["init_args"] = {key: value for key, value in data["init_args"].items() if key not in KEPT_FROM_DATA}
+    options = data["init_args"].keys() - caller.data_class.own_options
+    if stage.data_class.serves != caller.data_class.serves:
+        data["class_path"] = stage.config.data.class_path
+        options &= stage.settings()["data"]["init_args"].keys()
+    data["init_args"] = {key: value for key, value in data["init_args"].items() if key in options}
     inherited = {key: settings[key] for key in ("seed_everything", "wandb", "checkpoint_minutes")}
     return inherited | {"data": data, "trainer": {key: settings["trainer"][key] for key in INHERITED_FROM_TRAINER}}
 

@@ -111,6 +111,10 @@ class Recipe(LightningCLI):
     def trains(self) -> bool:
         return resolve_name(self.config.model.class_path).trains
 
+    @property
+    def data_class(self) -> type[SwimDataModule]:
+        return resolve_name(self.config.data.class_path)
+
     def settings(self) -> dict[str, Any]:
         """The resolved configuration as plain data, which `--config` reads back."""
         return yaml.safe_load(self.parser.dump(self.config, skip_unset=False))

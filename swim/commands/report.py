@@ -9,7 +9,7 @@ from swim.commands.options import own_class
 from swim.core.errors import UserError
 from swim.report.request import Request
 
-FAMILIES = ("swim.domains.students.report", "swim.domains.essays.study.family")
+FAMILIES = ("swim.domains.tutor_runs", "swim.domains.students.report", "swim.domains.essays.study.family")
 """Modules with `claims(run)` and `sections(runs, request)`. A run goes to the first that claims it."""
 
 MAX_SWEEP = 2000
@@ -27,6 +27,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     add("--out", type=Path, default=Path("report.html"), metavar="FILE.html", help="Default: report.html.")
     add("--overwrite", action="store_true", help="Replace files that are not an earlier report.")
     add("--real-text", action="store_true", help="Show real students' work beside the simulated.")
+    add("--rating-sheet", type=Path, metavar="FILE.xlsx", help="Also write essays, or tutors' messages, to rate blind.")
     add("--device", choices=["cpu", "cuda"], help="By default, a GPU if there is one.")
     add = parser.add_argument_group("essays").add_argument
     many: dict[str, Any] = {"action": "append", "default": []}
@@ -36,7 +37,6 @@ def parse(argv: list[str]) -> argparse.Namespace:
     add("--languagetool", metavar="URL", help="Send all essays to this LanguageTool server, not the offline checker.")
     add("--spacy-model", metavar="NAME", help="The parser. For English, en_core_web_sm if it is installed.")
     add("--sweep", type=int, default=0, metavar="N", help="Move each trait alone in N profiles. This writes essays.")
-    add("--rating-sheet", type=Path, metavar="FILE.xlsx", help="Also write real and simulated essays to rate blind.")
     for part in ("data", "scorer", "prompter"):
         add(f"--{part}-class", type=own_class, metavar="MODULE.CLASS", help=f"The {part}'s class, if it is your own.")
     return parser.parse_intermixed_args(argv)
@@ -59,11 +59,14 @@ def main(argv: list[str]) -> None:
     runs = unclaimed = read_runs(arguments)
 
     from swim.commands.console import quiet_libraries
+    from swim.domains.tutor_runs import is_tutor
     from swim.report.blocks import Note
     from swim.report.curves import training_section
     from swim.report.metrics import metrics_section
 
     quiet_libraries()
+    if request.rating_sheet and len({is_tutor(run.metrics) for run in runs}) > 1:
+        raise UserError("A rating sheet holds either essays or tutors' messages. Report on the tutors alone.")
     sections = []
     for family in map(import_module, FAMILIES):
         if claimed := [run for run in unclaimed if family.claims(run)]:

@@ -1,11 +1,11 @@
 """The base of every DataModule: subclasses read a corpus, and this serves it in batches."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from math import ceil
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import torch
 from lightning.pytorch import LightningDataModule
@@ -49,6 +49,10 @@ class SwimDataModule(LightningDataModule):
     """
 
     prompter: Prompter
+    serves: ClassVar[str] = "students"
+    """Whom the examples train. An earlier stage takes its caller's class only if its own serves the same."""
+    own_options: ClassVar[tuple[str, ...]] = ("batch_size", "tasks_per_batch")
+    """The options that an earlier stage does not inherit."""
 
     def __init__(
         self,
@@ -152,6 +156,14 @@ class SwimDataModule(LightningDataModule):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.batches_served = state_dict["batches_served"]
+
+
+@runtime_checkable
+class LabelledData(Protocol):
+    """Data for probes: an example's `scores` hold a 1 for its one class, and for each flag that it raises."""
+
+    classes: Sequence[str]
+    flags: Sequence[str]
 
 
 @runtime_checkable

@@ -27,6 +27,12 @@ class Estimate:
     high: float | None
     n: int
 
+    def metrics(self, name: str) -> dict[str, float]:
+        """As entries of metrics.json: `gain/x` has `gain_low/x` and `gain_high/x` beside it."""
+        measure, slash, rest = name.partition("/")
+        ends = {"": self.value, "_low": self.low, "_high": self.high}
+        return {f"{measure}{end}{slash}{rest}": value for end, value in ends.items() if value is not None}
+
 
 def resampled(statistic: Statistic, count: int, groups: Sequence[Hashable] | None = None, seed: int = 0) -> np.ndarray:
     """The statistic of the items as they are, and then of each resample. Items of one group are drawn together."""

@@ -15,6 +15,7 @@ from swim.core.rubric import Rubric
 if TYPE_CHECKING:
     import numpy as np
     import torch
+    from PIL.Image import Image
 
     from swim.core.data import SwimDataModule
 
@@ -29,6 +30,16 @@ class TokenBias:
     values: np.ndarray
 
 
+@dataclass(frozen=True)
+class Picture(ABC):
+    """A square picture of `size` pixels a side. It is known by its fields, and drawn only when it is first encoded."""
+
+    size: int
+
+    @abstractmethod
+    def draw(self) -> Image: ...
+
+
 class Prompter(ABC):
     """Turns a target into the chat that asks for it."""
 
@@ -39,6 +50,10 @@ class Prompter(ABC):
     @abstractmethod
     def layout(self) -> dict[str, Any]:
         """What decides the wording. An adapter is only used with the layout it was trained on."""
+
+    def picture(self, target: Example) -> Picture | None:
+        """What is shown at the start of the first user turn."""
+        return None
 
     def setup(self, data: SwimDataModule) -> None:  # noqa: B027
         """Take from the data what prompts need, such as worked examples, and refuse data that they do not suit."""

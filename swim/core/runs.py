@@ -16,6 +16,7 @@ from swim.core.rubric import Rubric
 
 FORMAT_VERSION = 1
 MANIFEST = "swim.json"
+ADAPTER_WEIGHTS = "adapter_model.safetensors"
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,10 @@ class Manifest:
             raise UserError(
                 f"{path} is damaged ({error!r}). Restore it from a copy, or train the run again."
             ) from error
+
+    def require_layout(self, source: str | Path, layout: dict[str, Any]) -> None:
+        if (stored := self.settings.get("prompt")) != layout:
+            raise UserError(f"{source} was trained with another prompt. Set --data.prompt to match {stored}.")
 
     def refuse_overlap(self, source: str, examples: Sequence[Example]) -> None:
         """A text that the data itself has in both train and test, as ASAP's folds do, is not the model's leak."""

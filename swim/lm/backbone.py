@@ -10,15 +10,16 @@ from typing import Any, Literal
 import torch
 from huggingface_hub import hf_hub_download
 from peft import LoraConfig
-from transformers import AutoModelForCausalLM, BitsAndBytesConfig
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText, BitsAndBytesConfig
 
 from swim.core.errors import UserError
 from swim.core.paths import Source
+from swim.lm.vision import FAMILIES
 
 
 @dataclass
 class Backbone:
-    """A chat model and the LoRA adapter to put on all of its linear layers.
+    """A chat model and the LoRA adapter to put on all of its linear layers. A vision tower stays frozen.
 
     Args:
         name: A Hub name or a local folder.
@@ -57,16 +58,19 @@ class Backbone:
             snapshot = Path(hf_hub_download(self.name, "config.json", revision=self.revision)).parent
         return replace(self, revision=snapshot.name)
 
+    def config(self) -> Any:
+        with explained_loading(self.name):
+            return AutoConfig.from_pretrained(self.name, revision=self.revision, trust_remote_code=False)
+
     def load(self, device: torch.device, dtype: torch.dtype) -> Any:
-        options = {}
+        options = {"use_safetensors": True, "trust_remote_code": False}
         if self.quantization:
             options["quantization_config"] = BitsAndBytesConfig(
                 load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
             )
+        loader = AutoModelForImageTextToText if self.config().model_type in FAMILIES else AutoModelForCausalLM
         with explained_loading(self.name):
-            model = AutoModelForCausalLM.from_pretrained(
-                self.name, revision=self.revision, dtype=dtype, device_map=device, trust_remote_code=False, **options
-            )
+            model = loader.from_pretrained(self.name, revision=self.revision, dtype=dtype, device_map=device, **options)
         for module in model.modules():
             # One forward pass in eval mode would repack the layer for a CPU kernel that has no gradient.
             if hasattr(module, "support_avx512bf16_for_cpu"):

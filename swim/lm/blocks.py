@@ -10,6 +10,7 @@ from torch.utils.checkpoint import checkpoint
 from swim.lm.attention import tree_attention
 from swim.lm.layers import project, rms_norm, rotate, rotations
 from swim.lm.tree import Branch, Packing
+from swim.lm.vision import Patch, Sight
 
 KeyValues = dict[int, tuple[Tensor, Tensor]]
 """Layer number to keys and values, each (heads, slots, width)."""
@@ -24,6 +25,8 @@ class TreePass:
     cos: Tensor
     sin: Tensor
     past: KeyValues
+    patches: tuple[Tensor, Tensor] | None = None
+    """The places of a picture's tokens, and what is added to them after each of the first layers."""
 
     def heads(self, layer: Any, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The queries of this pass's tokens, and the keys and values of all slots."""
@@ -46,7 +49,10 @@ class TreePass:
         x = x + project(attended.flatten(1), self.adapter, layer.self_attn.o_proj)[0]
         mlp = layer.mlp
         gate, up = project(rms_norm(x, layer.post_attention_layernorm), self.adapter, mlp.gate_proj, mlp.up_proj)
-        return x + project(mlp.act_fn(gate) * up, self.adapter, mlp.down_proj)[0], key, value
+        x = x + project(mlp.act_fn(gate) * up, self.adapter, mlp.down_proj)[0]
+        if self.patches and (number := layer.self_attn.layer_idx) < len(self.patches[1]):
+            x = x.index_add(0, self.patches[0], self.patches[1][number])
+        return x, key, value
 
 
 @dataclass
@@ -56,6 +62,7 @@ class Blocks:
     model: Any
     adapter: str
     checkpointing: bool
+    sight: Sight | None
 
     def hidden_states(self, packing: Packing, past: KeyValues) -> Tensor:
         """The final hidden state of each packed token."""
@@ -76,8 +83,16 @@ class Blocks:
 
     def _embed(self, packing: Packing, past: KeyValues) -> tuple[Tensor, TreePass]:
         tokens, positions = torch.tensor([packing.tokens, packing.positions], device=self.model.device)
-        x = self.model.embed_tokens(tokens)
-        return x, TreePass(self.adapter, packing.branches, *rotations(self.model, x, positions), past)
+        x, patches = self.model.embed_tokens(tokens.clamp(min=0)), None
+        if self.sight and (shown := [token for token in packing.tokens if isinstance(token, Patch)]):
+            places, features = (tokens < 0).nonzero()[:, 0], self.sight.of(shown).to(x.dtype)
+            x, patches = x.index_copy(0, places, features[0]), (places, features[1:])
+        if self.sight and self.sight.vision.has_grid_positions:
+            by_slot: dict[int, tuple[int, int, int]] = {}
+            for sequence, path in zip(packing.sequences, packing.paths, strict=True):
+                by_slot.update(zip(path, self.sight.positions(sequence), strict=True))
+            positions = positions.new_tensor([by_slot[packing.depth + i] for i in range(len(x))]).T
+        return x, TreePass(self.adapter, packing.branches, *rotations(self.model, x, positions), past, patches)
 
     def _run(self, tree: TreePass, layer: Any, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         if self.checkpointing and torch.is_grad_enabled():

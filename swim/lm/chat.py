@@ -1,15 +1,20 @@
 """The one place where chats become tokens, for training and sampling alike."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
+from typing import Any
 
 from jinja2 import TemplateError
-from transformers import PreTrainedTokenizerBase
+from transformers import AutoTokenizer, PreTrainedTokenizerBase
 
 from swim.core.errors import UserError
-from swim.core.protocols import Message
+from swim.core.protocols import Message, Picture
+from swim.lm.backbone import Backbone, explained_loading
 from swim.lm.sequences import Tokens
+from swim.lm.vision import FAMILIES, Vision
 
 CUT = "\uffff"  # a noncharacter, which no real text holds
 SENTENCE_END = re.compile(r"[.!?。！？][\"'”’)]*\s*$")  # noqa: RUF001
@@ -22,6 +27,8 @@ class ChatRenderer:
         if not tokenizer.chat_template:
             raise UserError(f"{tokenizer.name_or_path} has no chat template. Name a chat (instruct) model.")
         self.tokenizer = tokenizer
+        self.context_length: int = tokenizer.model_max_length
+        self.vision: Vision | None = None
         added = tokenizer.get_added_vocab()
         controls = [token for token in added if len(token.strip()) > 1]
         inside = [f"{re.escape(token[0])}(?={re.escape(token[1:])})" for token in controls]
@@ -33,15 +40,37 @@ class ChatRenderer:
         self.end_id: int = closing[0] if closing and closing[0] in added.values() else tokenizer.eos_token_id
         self.stop_ids: list[int] = sorted({self.end_id, tokenizer.eos_token_id, *eos_ids} - {None})
 
-    def prompt(self, messages: Sequence[Message]) -> Tokens:
-        guarded = [{**message, "content": self._guard(message["content"])} for message in messages]
+    @classmethod
+    def load(cls, backbone: Backbone, eos_ids: Iterable[int] = ()) -> ChatRenderer:
+        """All that is needed to measure prompts. It loads no weights."""
+        config, name = backbone.config(), backbone.name
+        with explained_loading(name):
+            chat = cls(
+                AutoTokenizer.from_pretrained(name, revision=backbone.revision, trust_remote_code=False), eos_ids
+            )
+            if family := FAMILIES.get(config.model_type):
+                chat.vision = family(name, backbone.revision, config, chat.tokenizer)
+        chat.context_length = getattr(config.get_text_config(), "max_position_embeddings", None) or chat.context_length
+        return chat
+
+    def prompt(self, messages: Sequence[Message], picture: Picture | None = None) -> Tokens:
+        guarded: list[Any] = [{**message, "content": self._guard(message["content"])} for message in messages]
+        if picture:
+            if not self.vision:
+                raise UserError(
+                    f"{self.tokenizer.name_or_path} cannot see pictures. Name a SmolVLM or Qwen3-VL model, or set "
+                    "the prompt's image_size to null."
+                )
+            first = next(message for message in guarded if message["role"] == "user")
+            first["content"] = [{"type": "image"}, {"type": "text", "text": first["content"]}]
         try:
             text = self._template(guarded, add_generation_prompt=True)
         except TemplateError:  # some templates, such as Gemma 2's, have no system turn
             system, user, *rest = guarded
             opening = {**user, "content": f"{system['content']}\n\n{user['content']}"}
             text = self._template([opening, *rest], add_generation_prompt=True)
-        return self._encode_prompt(text)
+        tokens = self._encode_prompt(text)
+        return self.vision.expand(tokens, picture) if picture and self.vision else tokens
 
     def completion(self, text: str) -> Tokens:
         """The text and the token that ends the model's turn."""

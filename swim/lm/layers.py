@@ -81,7 +81,7 @@ def rms_norm(x: Tensor, norm: Any) -> Tensor:
 
 def rotations(model: Any, like: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
     """Cosines and sines for `rotate`, each (tokens, 1, width). The sines carry the sign of their half."""
-    cos, sin = model.rotary_emb(like, positions[:, None])
+    cos, sin = model.rotary_emb(like, positions[..., None])
     sin[..., : sin.shape[-1] // 2].neg_()
     return cos, sin
 

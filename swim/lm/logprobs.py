@@ -4,6 +4,7 @@ Results are flat: the tokens of the first sequence's completion, then the second
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import accumulate
 
 import torch
@@ -19,13 +20,25 @@ LossOfTokens = Callable[[Tensor, Tensor], Tensor]
 """Given some tokens' log-probabilities and their places in the flat order, their part of the loss."""
 
 
+@dataclass
+class Watch:
+    """Asks a pass for the mean final hidden state of some sequences' prompts, each from its start on. Both by row."""
+
+    starts: dict[int, int] = field(default_factory=dict)
+    means: dict[int, Tensor] = field(default_factory=dict)
+
+
 @torch.no_grad()
 def token_logprobs(
-    lm: LanguageModel, sequences: Sequence[TokenSequence], token_budget: int, temperature: float = 1.0
+    lm: LanguageModel,
+    sequences: Sequence[TokenSequence],
+    token_budget: int,
+    temperature: float = 1.0,
+    watch: Watch | None = None,
 ) -> Tensor:
     result = torch.empty(sum(len(sequence.completion) for sequence in sequences), device=lm.device)
     with lm.own_precision():
-        for logprobs, places in _Batch(lm, sequences, temperature).micro_batches(token_budget):
+        for logprobs, places in _Batch(lm, sequences, temperature, watch).micro_batches(token_budget):
             result[places] = logprobs
     return result
 
@@ -47,8 +60,11 @@ def backpropagate(
 
 
 class _Batch:
-    def __init__(self, lm: LanguageModel, sequences: Sequence[TokenSequence], temperature: float) -> None:
+    def __init__(
+        self, lm: LanguageModel, sequences: Sequence[TokenSequence], temperature: float, watch: Watch | None = None
+    ) -> None:
         self.lm = lm
+        self.watch = watch or Watch()
         self.sequences = sequences
         self.decoding = lm.decoding(sequences, temperature)
         self.inputs = [sequence.prompt + sequence.completion[:-1] for sequence in sequences]
@@ -58,7 +74,8 @@ class _Batch:
         """Yield log-probabilities and their places. With gradients on, the caller runs backward before the next."""
         if not self.lm.shares_prefixes:
             return map(self._plain, range(len(self.sequences)))
-        tree = PrefixTree(self.inputs, [len(sequence.prompt) - 1 for sequence in self.sequences])
+        needed_from = [self.watch.starts.get(row, len(s.prompt) - 1) for row, s in enumerate(self.sequences)]
+        tree = PrefixTree(self.inputs, needed_from)
         return self._walk(tree.passes(budget), {})
 
     def _walk(self, passes: list[Pass], past: KeyValues) -> Iterator[tuple[Tensor, Tensor]]:
@@ -79,18 +96,29 @@ class _Batch:
 
     def _leaves(self, step: Pass, past: KeyValues) -> tuple[Tensor, Tensor]:
         packing = pack([self.inputs[row] for row in step.rows], step.depth)
-        paths = zip(step.rows, packing.paths, strict=True)
+        paths = list(zip(step.rows, packing.paths, strict=True))
         labelled = [slot - step.depth for row, path in paths for slot in path[len(self.sequences[row].prompt) - 1 :]]
-        hidden = self.lm.blocks.hidden_states(packing, past).index_select(0, self.lm.tensor(labelled))
+        hidden = self.lm.blocks.hidden_states(packing, past)
+        for row, path in paths:
+            if row in self.watch.starts:
+                slots = self.lm.tensor(path[self._watched(row)]) - step.depth
+                self.watch.means[row] = hidden[slots].float().mean(0)
+        hidden = hidden.index_select(0, self.lm.tensor(labelled))
         targets, texts, steps, places = self._labels(step.rows)
         weight = self.lm.causal_lm.lm_head.weight
         return TokenLogprobs.apply(hidden, weight, targets, self.decoding, texts, steps), places
 
     def _plain(self, row: int) -> tuple[Tensor, Tensor]:
         targets, texts, steps, places = self._labels([row])
-        output = self.lm.causal_lm(self.lm.tensor([self.inputs[row]]), use_cache=False, logits_to_keep=len(targets))
+        tokens, watched = self.lm.tensor([self.inputs[row]]), row in self.watch.starts
+        output = self.lm.causal_lm(tokens, use_cache=False, logits_to_keep=len(targets), output_hidden_states=watched)
+        if watched:
+            self.watch.means[row] = output.hidden_states[-1][0, self._watched(row)].float().mean(0)
         distribution = self.decoding.log_distribution(output.logits[0, -len(targets) :], texts, steps)
         return distribution.gather(1, targets[:, None])[:, 0], places
+
+    def _watched(self, row: int) -> slice:
+        return slice(self.watch.starts[row], len(self.sequences[row].prompt))
 
     def _labels(self, rows: list[int]) -> tuple[Tensor, ...]:
         """Each completion token of `rows`, its row, its place in the completion and its place in the flat order."""

@@ -11,19 +11,20 @@ from typing import Any
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model, load_peft_weights, set_peft_model_state_dict
 from torch import Tensor, nn
-from transformers import AutoTokenizer, GenerationConfig
+from transformers import GenerationConfig
 
 from swim.core.errors import UserError
 from swim.lm.backbone import Backbone, explained_loading
 from swim.lm.blocks import Blocks
 from swim.lm.chat import ChatRenderer
 from swim.lm.head import Decoding
-from swim.lm.sequences import Request, TokenSequence
+from swim.lm.sequences import Request, Tokens, TokenSequence
+from swim.lm.vision import Sight
 
 POLICY = "default"
 """The adapter that trains. PEFT saves the one of this name at the top of the folder."""
 
-TREE_ARCHITECTURES = {"llama", "mistral", "qwen2", "qwen3"}
+TREE_ARCHITECTURES = {"llama", "mistral", "qwen2", "qwen3", "qwen3_vl_text"}
 
 
 def shares_prefixes(config: Any) -> bool:
@@ -46,19 +47,17 @@ class LanguageModel:
         self.causal_lm = backbone.load(device, dtype)
         self.config = self.causal_lm.config.get_text_config()
         self.dtype = dtype
-        with explained_loading(backbone.name):
-            tokenizer = AutoTokenizer.from_pretrained(
-                backbone.name, revision=backbone.revision, trust_remote_code=False
-            )
+        self.decoder = self.causal_lm.get_decoder()
         eos = self.causal_lm.generation_config.eos_token_id
-        self.chat = ChatRenderer(tokenizer, [eos] if isinstance(eos, int) else eos or [])
+        self.chat = ChatRenderer.load(backbone, [eos] if isinstance(eos, int) else eos or [])
+        self.sight = Sight(self.chat.vision, self.causal_lm) if self.chat.vision else None
         # Left in place, the checkpoint's top-k, temperature and penalties would fill in whatever a call leaves unset.
         self.causal_lm.generation_config = GenerationConfig()
 
         if adapter is None:
             lora = LoraConfig(
                 task_type="CAUSAL_LM",
-                target_modules="all-linear",
+                target_modules=self._adapted_layers(),
                 r=backbone.lora_rank,
                 lora_alpha=backbone.lora_alpha,
                 lora_dropout=backbone.lora_dropout,
@@ -68,22 +67,31 @@ class LanguageModel:
             with explained_loading(str(adapter)):
                 self.network = PeftModel.from_pretrained(self.causal_lm, str(adapter), is_trainable=True)
         settings = self.network.peft_config[POLICY]
-        if settings.modules_to_save or settings.use_dora or settings.lora_bias or not self._head_is_frozen():
+        if settings.modules_to_save or settings.use_dora or settings.lora_bias or not self._only_blocks_train():
             raise UserError(f"{adapter} trains more than plain LoRA on the model's blocks, which swim cannot continue.")
 
         self.shares_prefixes = shares_prefixes(self.config)
         self.checkpointing = False
 
-    def _head_is_frozen(self) -> bool:
-        return not any(p.requires_grad for p in self.causal_lm.get_output_embeddings().parameters())
+    def frozen(self) -> LanguageModel:
+        self.network.eval().requires_grad_(False)
+        return self
+
+    def _adapted_layers(self) -> str:
+        if not self.sight:
+            return "all-linear"
+        name = next(name for name, module in self.causal_lm.named_modules() if module is self.decoder)
+        return rf"{name}\.layers\..*_proj"
+
+    def _only_blocks_train(self) -> bool:
+        inside = {id(parameter) for parameter in self.decoder.parameters()}
+        head = self.causal_lm.get_output_embeddings().parameters()
+        outside = (parameter for parameter in self.causal_lm.parameters() if id(parameter) not in inside)
+        return not any(parameter.requires_grad for parameter in (*head, *outside))
 
     @property
     def device(self) -> torch.device:
         return self.causal_lm.device
-
-    @property
-    def context_length(self) -> int:
-        return getattr(self.config, "max_position_embeddings", None) or self.chat.tokenizer.model_max_length
 
     @property
     def active_adapter(self) -> str:
@@ -91,6 +99,9 @@ class LanguageModel:
 
     def tensor(self, values: object, dtype: torch.dtype = torch.long) -> Tensor:
         return torch.tensor(values, dtype=dtype, device=self.device)
+
+    def last_position(self, prompt: Tokens) -> int:
+        return self.sight.positions(prompt)[-1][0] if self.sight else len(prompt) - 1
 
     def decoding(self, texts: Sequence[Request | TokenSequence], temperature: float) -> Decoding:
         biases = None
@@ -146,7 +157,7 @@ class LanguageModel:
 
     @property
     def blocks(self) -> Blocks:
-        return Blocks(self.causal_lm.model, self.active_adapter, self.checkpointing)
+        return Blocks(self.decoder, self.active_adapter, self.checkpointing, self.sight)
 
     def own_precision(self) -> torch.autocast:
         """The weights already have the type to compute in, so a trainer's autocast could only add casts."""

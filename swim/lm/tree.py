@@ -36,6 +36,7 @@ class Packing:
     """A tree laid out in one row. Slots below `depth` belong to an earlier pass; slot `depth + i` holds `tokens[i]`."""
 
     depth: int
+    sequences: Sequence[Tokens]
     tokens: list[int] = field(default_factory=list)
     positions: list[int] = field(default_factory=list)
     branches: list[Branch] = field(default_factory=list)
@@ -61,7 +62,7 @@ def common_length(first: Tokens, second: Tokens) -> int:
 
 def pack(sequences: Sequence[Tokens], depth: int = 0) -> Packing:
     """Lay out sequences that agree on their first `depth` tokens. Sorted ones share every common prefix."""
-    packing = Packing(depth)
+    packing = Packing(depth, sequences)
     previous, path = sequences[0][:depth], list(range(depth))
     for sequence in sequences:
         shared = common_length(previous, sequence)

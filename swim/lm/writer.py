@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
-from swim.core.batches import by_task
-from swim.core.errors import UserError, name_some
+from swim.core.errors import UserError
 from swim.core.hashing import derive_seed
 from swim.core.protocols import Prompter
 from swim.core.records import Example, Output
@@ -38,26 +37,10 @@ class Writer:
     max_new_tokens: int
 
     def prompt(self, target: Example) -> Tokens:
-        return self.lm.chat.prompt(self.prompter.messages(target, self.rubric))
+        return self.lm.chat.prompt(self.prompter.messages(target, self.rubric), self.prompter.picture(target))
 
     def sequence(self, example: Example) -> TokenSequence:
         return TokenSequence(self.prompt(example), self.lm.chat.completion(example.text))
-
-    def check_lengths(self, examples: Sequence[Example], counts: dict[str, int]) -> None:
-        """Name the examples that do not fit the model, since cutting would lose either the profile or the ending."""
-        limit = self.lm.context_length
-        too_long = []
-        for pool in by_task(examples).values():
-            # Prompts on one task differ by far less than their own length, so most need no rendering.
-            surely_fits = limit - 2 * len(self.prompt(pool[0]))
-            too_long += [
-                e.id for e in pool if counts[e.id] > surely_fits and len(self.prompt(e)) + counts[e.id] > limit
-            ]
-        if too_long:
-            raise UserError(
-                f"With their prompts, these examples exceed the {limit} tokens that {self.lm.backbone.name} reads: "
-                f"{name_some(too_long)}. Use a model with a longer context, shorten the task text, or remove them."
-            )
 
     def write(
         self, targets: Sequence[Example], seeds: Sequence[int], samples: int = 1, temperature: float = 1.0
@@ -78,11 +61,11 @@ class Writer:
     def _requests(self, target: Example, seed: int, samples: int) -> list[Request]:
         prompt = self.prompt(target)
         longest = self.prompter.longest_reply(target) or self.max_new_tokens
-        most, least = min(self.max_new_tokens, longest, self.lm.context_length - len(prompt)), 0
+        most, least = min(self.max_new_tokens, longest, self.lm.chat.context_length - len(prompt)), 0
         if most < 1:
             raise UserError(
                 f"The prompt for {target.id} (task {target.task}) has {len(prompt)} tokens, and "
-                f"{self.lm.backbone.name} reads {self.lm.context_length}. Shorten the task text."
+                f"{self.lm.backbone.name} reads {self.lm.chat.context_length}. Shorten the task text."
             )
         if planned := self.prompter.planned_length(target, self.rubric, Random(seed)):
             most = min(most, planned + LONGEST_SENTENCE)

@@ -10,13 +10,13 @@ from typing import Any
 import torch
 from lightning.pytorch.utilities import rank_zero_warn
 
-from swim.core.errors import UserError
 from swim.core.hashing import derive_seed
 from swim.core.protocols import Evaluator
 from swim.core.records import Example, Output
 from swim.core.runs import Manifest, find_model_dir
 from swim.lm.answers import answer
 from swim.lm.backbone import Backbone
+from swim.lm.lengths import check_lengths, text_lengths
 from swim.lm.model import LanguageModel
 from swim.lm.samplers.auto import AutoSampler
 from swim.lm.samplers.base import Sampler
@@ -85,8 +85,7 @@ class Generator(SwimModule):
             manifest = Manifest.read(model_dir)
             backbone = stored_backbone(manifest, source)
             manifest.refuse_overlap(str(source), self.data.corpus.examples)
-            if (layout := manifest.settings["prompt"]) != self.data.prompter.layout():
-                raise UserError(f"{source} was trained with another prompt. Set --data.prompt to match {layout}.")
+            manifest.require_layout(source, self.data.prompter.layout())
             self.earlier_hashes = manifest.training_hashes
         else:
             backbone = Backbone.under_adapter(str(source))
@@ -108,9 +107,9 @@ class Generator(SwimModule):
         if self.activation_checkpointing:
             self.lm.checkpoint_activations()
         self.writer = Writer(self.lm, self.data.prompter, self.data.rubric, self.sampler, self.max_new_tokens)
-        counts = {example.id: len(self.lm.chat.completion(example.text)) for example in self.data.corpus.examples}
+        counts = text_lengths(self.lm.chat, self.data)
         if self.trains:
-            self.writer.check_lengths(self.data.corpus.examples, counts)
+            check_lengths(self.lm.chat, self.data, counts)
         train = self.data.examples("train")
         self.data.prompter.fit(train, [counts[example.id] - 1 for example in train])
         self.data.prompter.fit_guidance(train, self.data.rubric, self.lm.chat.completion)

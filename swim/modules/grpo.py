@@ -15,6 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from swim.core.hashing import derive_seed
+from swim.core.intervals import paired_difference
 from swim.core.paths import Source
 from swim.core.protocols import Reward
 from swim.core.records import Example, Output
@@ -187,10 +188,16 @@ class GRPO(Generator):
         start_metrics, start_rows = self.evaluate(outputs, "start")
         for row, start in zip(rows, start_rows, strict=False):  # there are none while training
             row["start"] = {key: value for key, value in start.items() if key not in TARGET_FIELDS}
+        judged = [row for row in rows if start_rows and None not in (row["reward"], row["start"]["reward"])]
+        after, before = [row["reward"] for row in judged], [row["start"]["reward"] for row in judged]
+        if gain := paired_difference(after, before, [row["id"] for row in judged]):
+            metrics |= {f"{split}/{name}": value for name, value in gain.metrics("reward_over_start").items()}
         return metrics | start_metrics, rows
 
     def evaluate(self, outputs: list[Output], prefix: str) -> tuple[dict[str, float], list[dict[str, Any]]]:
         metrics, rows = super().evaluate(outputs, prefix)
-        if outputs and (reward := weighted_rewards(self.rewards, outputs)[0].nanmean()).isfinite():
-            metrics[f"{prefix}/reward"] = float(reward)
-        return metrics, rows
+        rewards = weighted_rewards(self.rewards, outputs)[0]
+        if rewards.isfinite().any():
+            metrics[f"{prefix}/reward"] = float(rewards.nanmean())
+        values = [float(reward) if reward.isfinite() else None for reward in rewards]
+        return metrics, [row | {"reward": value} for row, value in zip(rows, values, strict=True)]

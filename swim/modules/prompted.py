@@ -8,28 +8,18 @@ from typing import Any
 
 from swim.core.errors import UserError
 from swim.core.hashing import derive_seed
-from swim.core.protocols import Evaluator, Message
+from swim.core.protocols import Evaluator
 from swim.core.records import Example, Output
 from swim.core.runs import Manifest
 from swim.lm.api import ChatAPI
 from swim.lm.backbone import Backbone
+from swim.lm.choices import with_choices
 from swim.lm.model import LanguageModel
 from swim.lm.replies import FAILED, REFUSED
 from swim.lm.samplers.base import Sampler
 from swim.modules.generator import Generator
 
 PROMPTED = "prompted"
-
-
-def with_choices(chat: list[Message], choices: tuple[str, ...]) -> list[Message]:
-    """A local model is held to the choices. One behind an API cannot be, so it is told them unless they are listed."""
-    *earlier, last = chat
-    if all(f"\n{choice}" in last["content"] for choice in choices):
-        return chat
-    return [
-        *earlier,
-        {**last, "content": "\n".join([f"{last['content']}\n\nReply with one of these alone:", *choices])},
-    ]
 
 
 class Prompted(Generator):

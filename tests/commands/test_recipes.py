@@ -9,6 +9,7 @@ import pytest
 import torch
 
 from swim import UserError
+from swim.commands.identity import flatten
 from swim.commands.recipe import Recipe
 from swim.core.runs import read_json, read_jsonl
 from tests.asap_sample import write_asap_sample
@@ -26,7 +27,8 @@ VERIFIERS = [
     *(f"recipes/asap-small/{name}.yaml" for name in ("encoder", "verifier")),
     *(f"recipes/asap/{name}.yaml" for name in ("encoder", "evaluation_only")),
 ]
-TESTED_ELSEWHERE = ["recipes/*/baselines/*.yaml", "recipes/table/*.yaml"]
+TESTED_ELSEWHERE = ["recipes/*/baselines/*.yaml", "recipes/table/*.yaml", "recipes/chess/controls/*.yaml"]
+TESTED_ELSEWHERE += [f"recipes/chess/**/{name}.yaml" for name in ("tutor_*", "probe*", "rl_data")]
 SUBJECTS = ["chess", "l2", "math"]
 STUDENT_FILES = ["data", "pooled", "students"]
 
@@ -148,3 +150,15 @@ def test_inspect_dumps_real_asap_as_expected(swim, real_data, tmp_path):
             expected[name] = (task, text, {trait: float(score) for trait, score in row.items() if score})
     assert dumped == expected
     assert list(dumped["4355"][2]) == list(dumped["4365"][2]) == ["overall"]
+
+
+@pytest.mark.parametrize("spelling", [["{}=null"], ["{}", "null"]])
+@pytest.mark.parametrize(
+    ("recipe", "option"),
+    [("asap/sft", "model.backbone.quantization"), ("chess/tutor_sft", "data.tutor_prompt.image_size")],
+)
+def test_a_nested_option_can_be_unset_and_its_neighbours_stay(recipe, option, spelling):
+    base = [f"--config=recipes/{recipe}.yaml"]
+    before = flatten(Recipe("fit", base).settings())
+    del before[option]
+    assert flatten(Recipe("fit", [*base, *(part.format(f"--{option}") for part in spelling)]).settings()) == before

@@ -11,6 +11,13 @@ from tests.lm.oracle import adapted, branching_sequences, shake
 
 # Prompts are longer than a cache block, so that a stale prefix would show.
 REQUESTS = [Request(s.prompt, seed, 12 + seed, s.min_tokens * 2) for seed, s in enumerate(branching_sequences())]
+CPU_ENGINE = {
+    "enforce_eager": True,
+    "kv_cache_memory_bytes": 1 << 27,
+    "gpu_memory_utilization": 0.05,
+    "block_size": 32,
+    "enable_chunked_prefill": False,
+}
 
 
 def stops_often(lm):
@@ -46,13 +53,6 @@ def assert_follows_the_trainer(sampler, lm):
 
 
 if __name__ == "__main__":
-    CPU_ENGINE = {
-        "enforce_eager": True,
-        "kv_cache_memory_bytes": 1 << 27,
-        "gpu_memory_utilization": 0.05,
-        "block_size": 32,
-        "enable_chunked_prefill": False,
-    }
     device = "cuda" if torch.cuda.is_available() else "cpu"
     model = adapted(sys.argv[1], device)
     state = torch.get_rng_state()

@@ -10,8 +10,8 @@ from swim.core.errors import UserError
 from swim.core.hashing import derive_seed
 from swim.core.records import Corpus
 from swim.domains.chess import profiles
-from swim.domains.chess.engine import Line, Stockfish
-from swim.domains.chess.guidance import TEMPLATES, facts
+from swim.domains.chess.engine import Stockfish
+from swim.domains.chess.guidance import TEMPLATES, facts, judgement_of
 from swim.domains.chess.judging import Judgement, best_moves, judge, streaks
 from swim.domains.chess.maia import likely_moves
 from swim.domains.chess.picking import pick_games
@@ -129,10 +129,10 @@ class LichessDataModule(StudentDataModule):
         ]
 
     def advise(self, record: Record) -> str:
-        return TEMPLATES[record.mode](_mistake(record), Random(derive_seed(record.id)))
+        return TEMPLATES[record.mode](judgement_of(record), Random(derive_seed(record.id)))
 
     def facts(self, record: Record) -> str:
-        return facts(_mistake(record))
+        return facts(judgement_of(record))
 
     def baselines(self) -> dict[str, Baseline]:
         baselines = super().baselines() | {"usual_move": _usual_move}
@@ -159,11 +159,6 @@ class LichessDataModule(StudentDataModule):
             if len(games) == count:
                 break
         return list(games.values())[::-1]
-
-
-def _mistake(record: Record) -> Judgement:
-    best = tuple(Line(*line) for line in record.details["best"])
-    return Judgement(record.problem, Line(*record.details["played"]), best)
 
 
 def _usual_move(records: Sequence[Record]) -> list[str | None]:

@@ -8,6 +8,13 @@ import chess
 from swim.domains.chess.engine import Line, centipawn_loss
 from swim.domains.chess.judging import Judgement
 from swim.domains.chess.moves import advance, after, describe, mover, victim
+from swim.domains.students.records import Record
+
+
+def judgement_of(record: Record) -> Judgement:
+    """Of a guided record's wrong move."""
+    best = tuple(Line(*line) for line in record.details["best"])
+    return Judgement(record.problem, Line(*record.details["played"]), best)
 
 
 def _cost(mistake: Judgement, line: Line) -> str:
@@ -15,12 +22,11 @@ def _cost(mistake: Judgement, line: Line) -> str:
     return "is nearly as good" if pawns == 0 else f"is worse by about {'a pawn' if pawns == 1 else f'{pawns} pawns'}"
 
 
-def _punishment(mistake: Judgement) -> str | None:
+def punishment(board: chess.Board, played: Line) -> str | None:
     """The opponent's best reply to the played move, if it mates, captures or checks."""
-    if not mistake.played.reply:
+    if not played.reply:
         return None
-    board = after(mistake.board, chess.Move.from_uci(mistake.played.move))
-    reply = chess.Move.from_uci(mistake.played.reply)
+    board, reply = after(board, chess.Move.from_uci(played.move)), chess.Move.from_uci(played.reply)
     if after(board, reply).is_checkmate():
         return "give mate"
     if taken := victim(board, reply):
@@ -32,8 +38,8 @@ def _punishment(mistake: Judgement) -> str | None:
 
 
 def error_remediation(mistake: Judgement, rng: Random) -> str:
-    punishment = _punishment(mistake)
-    fault = f"lets your opponent {punishment}" if punishment else _cost(mistake, mistake.played)
+    harm = punishment(mistake.board, mistake.played)
+    fault = f"lets your opponent {harm}" if harm else _cost(mistake, mistake.played)
     fix = rng.choice(('Play "{}" instead.', 'The right move is "{}".', 'You need "{}" here.'))
     return f"That move {fault}. {fix.format(mistake.best[0].move)}"
 
@@ -68,8 +74,8 @@ def strategic(mistake: Judgement, rng: Random) -> str:
 
 def socratic(mistake: Judgement, rng: Random) -> str:
     board, move = mistake.board, mistake.target
-    punishment = _punishment(mistake)
-    doubt = f"Can your opponent now {punishment}?" if punishment else "Is that the most you can get?"
+    harm = punishment(board, mistake.played)
+    doubt = f"Can your opponent now {harm}?" if harm else "Is that the most you can get?"
     piece = f"your {mover(board, move)} on {chess.square_name(move.from_square)}"
     nudges = ("What could {} capture?",) if victim(board, move) else ("Where could {} go?", "Is {} well placed?")
     return f"{doubt} {rng.choice(nudges).format(piece)}"

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from swim.core.errors import UserError
-from swim.core.hardware import default_device, fastest_dtype
+from swim.core.hardware import default_device
 from swim.core.hashing import derive_seed
 from swim.core.output_file import check_output
 from swim.core.records import Example
@@ -26,9 +26,8 @@ from swim.domains.essays.prompts import EssayPrompter
 from swim.domains.essays.simulated import SimulatedEssay, write_essays
 from swim.domains.essays.targets import Planner, Target
 from swim.domains.essays.word_guide import load_guides
-from swim.lm.model import LanguageModel
 from swim.lm.samplers.auto import AutoSampler
-from swim.lm.stored import stored_backbone
+from swim.lm.stored import frozen_generator
 from swim.lm.writer import Writer
 from swim.scorers.base import Scorer
 from swim.scorers.loading import load_scorer
@@ -57,15 +56,13 @@ class Simulator:
         """A run that was trained with a prompter or scorer of your own is loaded only if you pass that class."""
         planner, model_dir = Planner.load(run), require_model_dir(run)
         manifest = Manifest.read(model_dir)
-        backbone = stored_backbone(manifest, run)
         prompter = _stored_prompter(model_dir, manifest.settings["prompt"], prompter_class or EssayPrompter)
         prompter.profiles = planner.book
         prompter.guides = load_guides(model_dir, manifest.rubric) if prompter.is_guided else {}
         copies = CopyCheck.load(model_dir)
         device = torch.device(device or default_device())
         verifier = load_scorer(run, device, scorer_class) if scorer_dir(run) != model_dir else None
-        lm = LanguageModel(backbone, device, fastest_dtype(device), model_dir)
-        lm.network.eval()
+        lm = frozen_generator(model_dir, device)
         writer = Writer(lm, prompter, manifest.rubric, AutoSampler(), manifest.settings["max_new_tokens"])
         return cls(writer, planner, copies, verifier)
 

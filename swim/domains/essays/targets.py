@@ -57,7 +57,9 @@ class Planner:
     def load(cls, run: str | Path) -> Planner:
         model_dir = require_model_dir(run)
         if not (model_dir / PROFILES_FILE).exists():
-            raise UserError(f"{run} holds no model that writes essays. Name an SFT or GRPO run.")
+            raise UserError(
+                f"{run} holds no model that writes essays. Name an SFT or GRPO run; for a tutor, use `swim advise`."
+            )
         return cls(Manifest.read(model_dir).rubric, ProfileBook.load(model_dir))
 
     def plan(

@@ -61,8 +61,7 @@ class ChatModel:
     def _ask_locally(self, chats: list[list[Message]]) -> list[str]:
         files = [CACHE / f"{digest(asdict(self.pinned), self.max_new_tokens, chat)}.txt" for chat in chats]
         if missing := {file: chat for file, chat in zip(files, chats, strict=True) if not file.exists()}:
-            lm = LanguageModel(self.pinned, default_device(), fastest_dtype(default_device()))
-            lm.network.eval()
+            lm = LanguageModel(self.pinned, default_device(), fastest_dtype(default_device())).frozen()
             requests = [
                 Request(lm.chat.prompt(chat), derive_seed(chat), self.max_new_tokens) for chat in missing.values()
             ]

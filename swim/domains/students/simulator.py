@@ -10,15 +10,14 @@ from pathlib import Path
 import torch
 
 from swim.core.errors import UserError
-from swim.core.hardware import default_device, fastest_dtype
+from swim.core.hardware import default_device
 from swim.core.hashing import derive_seed
 from swim.domains.students.prompts import StudentPrompter
 from swim.domains.students.records import Record
 from swim.domains.students.stored import Question, StoredRoster
 from swim.lm.answers import answer
-from swim.lm.model import LanguageModel
 from swim.lm.samplers.auto import AutoSampler
-from swim.lm.stored import stored_backbone
+from swim.lm.stored import frozen_generator
 from swim.lm.writer import Writer
 
 
@@ -32,8 +31,7 @@ class StudentSimulator:
         self.token_budget = token_budget
         self.loaded = roster.model_dir
         manifest, device = roster.manifest, torch.device(device or default_device())
-        lm = LanguageModel(stored_backbone(manifest, self.loaded), device, fastest_dtype(device), self.loaded)
-        lm.network.eval().requires_grad_(False)
+        lm = frozen_generator(self.loaded, device)
         self.writer = Writer(lm, roster.prompter, manifest.rubric, AutoSampler(), manifest.settings["max_new_tokens"])
 
     @classmethod

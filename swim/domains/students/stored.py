@@ -10,7 +10,7 @@ from typing import Any
 
 from swim.core.errors import UserError, name_some
 from swim.core.records import STUDENTS
-from swim.core.runs import Manifest, find_model_dir, read_json, require_model_dir, write_json
+from swim.core.runs import ADAPTER_WEIGHTS, Manifest, find_model_dir, read_json, require_model_dir, write_json
 from swim.domains.students.prompts import StudentPrompter
 from swim.domains.students.records import Record
 from swim.domains.students.roster import pseudonym
@@ -90,7 +90,7 @@ class StoredRoster:
     def adapter(self, student: str) -> Path:
         """The student's own, or the pooled one in a run that has no others."""
         folder = self.model_dir / STUDENTS / student
-        return folder if (folder / "adapter_model.safetensors").is_file() else self.model_dir
+        return folder if (folder / ADAPTER_WEIGHTS).is_file() else self.model_dir
 
     def record(self, question: Question) -> Record:
         if not question.problem.strip():

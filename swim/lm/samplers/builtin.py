@@ -62,7 +62,7 @@ class BuiltinSampler(Sampler):
         cache = DecodeCache(lm, [request.prompt for request in requests])
         draws = Draws(lm, requests, temperature)
         tokens = lm.tensor([request.prompt[-1] for request in requests])
-        starts = lm.tensor([len(request.prompt) - 1 for request in requests])
+        starts = lm.tensor([lm.last_position(request.prompt) for request in requests])
 
         def step(rows: Tensor) -> None:
             tokens[rows] = draws.draw(decoder(tokens[rows], starts[rows] + draws.step, cache), rows)

@@ -35,7 +35,7 @@ def prefix_groups(tree: PrefixTree, rows: list[int]) -> list[list[int]]:
 
 def slot_bytes(lm: LanguageModel) -> int:
     """The keys and values of one token."""
-    return sum(2 * layer.self_attn.k_proj.out_features for layer in lm.causal_lm.model.layers) * lm.dtype.itemsize
+    return sum(2 * layer.self_attn.k_proj.out_features for layer in lm.decoder.layers) * lm.dtype.itemsize
 
 
 @dataclass
@@ -55,7 +55,7 @@ class DecodeCache:
         self.order = tree.rows
         self.filled = max(len(contexts[row]) - tree.stem(group) for group in groups for row in group)
         config = lm.config
-        width = lm.causal_lm.model.layers[0].self_attn.head_dim
+        width = lm.decoder.layers[0].self_attn.head_dim
         shape = (len(prompts), config.num_key_value_heads, self.filled, width)
         self.own = [torch.zeros(2, *shape, dtype=lm.dtype, device=lm.device) for _ in range(config.num_hidden_layers)]
         self.mask = torch.full((len(prompts), 1, 1, self.filled), -torch.inf, dtype=lm.dtype, device=lm.device)

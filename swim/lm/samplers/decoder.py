@@ -73,7 +73,7 @@ class MergedLayer:
 
 class MergedDecoder:
     def __init__(self, lm: LanguageModel) -> None:
-        self.model = lm.causal_lm.model
+        self.model = lm.decoder
         self.layers = [MergedLayer(lm, layer) for layer in self.model.layers]
         self.head = projection(lm, lm.causal_lm.lm_head)
 

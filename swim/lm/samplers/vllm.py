@@ -13,7 +13,7 @@ from lightning.pytorch.utilities.seed import isolate_rng
 from swim.core.errors import UserError
 from swim.lm.model import POLICY, LanguageModel
 from swim.lm.samplers.base import Sampler, complete
-from swim.lm.sequences import Completion, Request
+from swim.lm.sequences import Completion, Request, Tokens
 
 LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 LONGEST_SEQUENCE = 8192
@@ -21,6 +21,18 @@ LONGEST_SEQUENCE = 8192
 
 def vllm_is_missing(quantization: str | None) -> bool:
     return not find_spec("vllm") or bool(quantization and not find_spec("vllm_bnb_plugin"))
+
+
+def _engine_prompt(lm: LanguageModel, prompt: Tokens) -> dict[str, Any]:
+    """The engine knows a picture by its hash, and so encodes it once for a group."""
+    tokens, picture = lm.chat.vision.collapse(prompt) if lm.chat.vision else (prompt, None)
+    if not (picture and lm.chat.vision):
+        return {"prompt_token_ids": list(tokens)}
+    return {
+        "prompt_token_ids": list(tokens),
+        "multi_modal_data": {"image": picture.draw()},
+        "mm_processor_kwargs": lm.chat.vision.engine_options(picture.size),
+    }
 
 
 class VLLMSampler(Sampler):
@@ -65,7 +77,7 @@ class VLLMSampler(Sampler):
             self.engine.wake_up()
         with TemporaryDirectory(prefix="swim-adapter-") as folder:
             results = self.engine.generate(
-                [{"prompt_token_ids": list(request.prompt)} for request in requests],
+                [_engine_prompt(lm, request.prompt) for request in requests],
                 [self._parameters(lm, request, temperature) for request in requests],
                 lora_request=self._send_adapter(lm, Path(folder)),
                 use_tqdm=False,
@@ -87,7 +99,7 @@ class VLLMSampler(Sampler):
             "revision": lm.backbone.revision,
             "dtype": str(lm.dtype).removeprefix("torch."),
             "quantization": "bitsandbytes" if lm.backbone.quantization else None,
-            "max_model_len": min(lm.context_length, LONGEST_SEQUENCE),
+            "max_model_len": min(lm.chat.context_length, LONGEST_SEQUENCE),
             "gpu_memory_utilization": self.gpu_memory_utilization,
             "enable_sleep_mode": self.sleep and lm.device.type == "cuda",
             "enable_lora": True,
@@ -95,6 +107,8 @@ class VLLMSampler(Sampler):
             "generation_config": "vllm",
             "logprobs_mode": "processed_logprobs",
         }
+        if lm.sight:
+            options["limit_mm_per_prompt"] = {"image": 1, "video": 0}
         if torch.distributed.is_initialized():
             os.environ["RANK"] = str(torch.distributed.get_rank())  # Lightning's own launcher leaves it unset
             options["distributed_executor_backend"] = "external_launcher"

@@ -1,0 +1,18 @@
+# The positions of tutor_data.yaml, with labelled messages.
+class_path: swim.ProbeDataModule
+init_args:
+  students: 30
+  pool_size: 100
+  max_games: 2000
+  moves_per_game: null
+  max_train: 800
+  max_held_out: 5000
+  max_guided_held_out: 4000
+  engine: {depth: 15}
+  prompt: {hint: maia2}
+  maia2_baseline: true
+
+  positions: {train: 5000, val: 250, test: 500}
+  max_positions: 2500
+  batch_size: 256
+  tasks_per_batch: null

@@ -1,0 +1,1 @@
+"""A chess tutor, trained against a simulated player."""

@@ -1,0 +1,78 @@
+"""What a tutor's held-out messages achieve, and whether they are true, in style and discreet."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from swim.core.data import SwimDataModule
+from swim.core.protocols import Evaluation, Evaluator
+from swim.core.records import Output
+from swim.domains.chess.moves import legal_moves
+from swim.domains.chess.tutor.data import STYLES
+from swim.domains.chess.tutor.episodes import Episode
+from swim.domains.chess.tutor.gates import Gates, Ruling
+from swim.domains.chess.tutor.measures import summarise
+from swim.domains.chess.tutor.players import Player, tutor_data
+from swim.domains.chess.tutor.reward import heard
+
+
+class TutorEvaluator(Evaluator):
+    """Checks messages by the board rules, and has each student move again with the message and without.
+
+    Args:
+        student: The student whose gain is the headline, as a rule the reward's.
+        other_students: More, by name. One that was no part of the reward shows whether the gain carries over.
+        gates: The probes, to measure the style.
+    """
+
+    def __init__(
+        self,
+        student: Player | None = None,
+        other_students: dict[str, Player] | None = None,
+        gates: Gates | None = None,
+    ) -> None:
+        self.students = ({"": student} if student else {}) | (other_students or {})
+        self.gates = gates
+
+    def setup(self, data: SwimDataModule, device: torch.device) -> None:
+        for part in filter(None, (*self.students.values(), self.gates)):
+            part.setup(tutor_data(data), device)
+
+    def evaluate(self, outputs: Sequence[Output]) -> Evaluation:
+        episodes = heard(outputs)
+        rows = [_ruled(episode) for episode in episodes]
+        if self.gates:
+            for row, reading in zip(rows, self.gates.read(episodes), strict=True):
+                row["style_read"] = reading.style
+        silent = [replace(episode, guidance="") for episode in episodes]
+        for name, student in self.students.items():
+            moves = zip(rows, episodes, student.revise(episodes), student.revise(silent), strict=True)
+            for row, episode, move, unaided in moves:
+                gain, unaided_gain = _gain(episode, move), _gain(episode, unaided)
+                row["students"][name] = {"move": move, "gain": gain, "unaided_gain": unaided_gain}
+        return Evaluation(summarise(rows), rows)
+
+    def showcase(self, rows: Sequence[dict[str, Any]]) -> str:
+        """The first message in each style."""
+        shown = {row["style"]: row for row in reversed(rows)}
+        return "\n".join(f"{style}, after {r['played']} in {r['fen']}:\n  {r['text']}" for style, r in shown.items())
+
+
+def _ruled(episode: Episode) -> dict[str, Any]:
+    ruling = Ruling.on(episode)
+    return {
+        "fen": episode.problem,
+        "played": episode.answer,
+        "best": episode.target,
+        "style": episode.mode,
+        "words": len(episode.guidance.split()),
+        "false_claims": ruling.false_claims,
+        "leaks": ruling.leaks if STYLES[episode.mode].withholds else None,
+        "students": {},
+    }
+
+
+def _gain(episode: Episode, move: str | None) -> int | None:
+    return episode.gain(move) if move and move in legal_moves(episode.problem) else None

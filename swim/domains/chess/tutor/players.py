@@ -1,0 +1,151 @@
+"""Who hears a tutor's message and moves again."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+import torch
+from torch import Tensor
+
+from swim.core.data import SwimDataModule
+from swim.core.errors import UserError
+from swim.core.hardware import fastest_dtype
+from swim.core.hashing import digest
+from swim.core.paths import Source
+from swim.core.protocols import Message
+from swim.core.rubric import Rubric
+from swim.domains.chess.moves import legal_moves
+from swim.domains.chess.prompts import ChessPrompter
+from swim.domains.chess.tutor.data import ChessTutorDataModule
+from swim.domains.chess.tutor.episodes import Episode
+from swim.domains.students.stored import StoredRoster
+from swim.lm.api import ChatAPI
+from swim.lm.backbone import Backbone
+from swim.lm.choices import pick_and_read, with_choices
+from swim.lm.model import LanguageModel
+from swim.lm.stored import frozen_generator
+
+TOKEN_BUDGET = 2048
+REMEMBERED = 8192
+LONGEST_REPLY = 64
+
+
+def tutor_data(data: SwimDataModule) -> ChessTutorDataModule:
+    if not isinstance(data, ChessTutorDataModule):
+        raise UserError("A tutor's reward and evaluator need the episodes of swim.ChessTutorDataModule.")
+    return data
+
+
+class Listener:
+    """A frozen model that remembers its latest chats, so that a reward, its gates and an evaluator share one pass."""
+
+    _in_use: WeakValueDictionary[str, Listener] = WeakValueDictionary()  # noqa: RUF012
+
+    def __init__(self, lm: LanguageModel) -> None:
+        self.lm = lm
+        self.heard: dict[str, tuple[str, Tensor]] = {}
+
+    @classmethod
+    def of(cls, model_dir: Path, adapter: Path, device: torch.device) -> Listener:
+        key = digest(adapter.resolve(), adapter.stat().st_mtime_ns, device)
+        listener = cls._in_use[key] = cls._in_use.get(key) or cls(frozen_generator(model_dir, device, adapter))
+        return listener
+
+    def hear(self, chats: Sequence[list[Message]], episodes: Sequence[Episode]) -> list[tuple[str, Tensor]]:
+        """The likeliest legal move after each chat, and the hidden state of its last turn."""
+        if len(self.heard) > REMEMBERED:
+            self.heard.clear()
+        keys = [digest(chat, episode.problem) for chat, episode in zip(chats, episodes, strict=True)]
+        if new := {key: row for row, key in enumerate(keys) if key not in self.heard}:
+            choices = [legal_moves(episodes[row].problem) for row in new.values()]
+            moves, states = pick_and_read(self.lm, [chats[row] for row in new.values()], choices, TOKEN_BUDGET)
+            self.heard.update(zip(new, zip(moves, states, strict=True), strict=True))
+        return [self.heard[key] for key in keys]
+
+
+class Player(ABC):
+    """A student for the tutor.
+
+    Args:
+        profile: Give the student the profile of the player who made the mistake, as its simulator was trained to have.
+    """
+
+    prompter: ChessPrompter
+
+    def __init__(self, profile: bool = True) -> None:
+        self.profile = profile
+
+    def setup(self, data: SwimDataModule, device: torch.device) -> None:
+        self.prompter = tutor_data(data).players.prompter
+
+    def chats(self, episodes: Sequence[Episode]) -> list[list[Message]]:
+        shown = episodes if self.profile else [replace(episode, profile="") for episode in episodes]
+        return [self.prompter.messages(episode, Rubric({})) for episode in shown]
+
+    @abstractmethod
+    def revise(self, episodes: Sequence[Episode]) -> list[str | None]:
+        """The move after each episode's `guidance`. It may be illegal, and is None if the student gave no answer."""
+
+
+class SimulatedPlayer(Player):
+    """A finished chess simulator.
+
+    Args:
+        run: A run of a pooled or a students recipe.
+        student: Use this student's adapter and latest profile in every episode. By default, the pooled adapter.
+    """
+
+    def __init__(self, run: Source, student: str | None = None, profile: bool = True) -> None:
+        super().__init__(profile)
+        self.run = run
+        self.student = student
+        self.own_profile: str | None = None
+
+    def setup(self, data: SwimDataModule, device: torch.device) -> None:
+        super().setup(data, device)
+        roster = StoredRoster.read(self.run, type(self.prompter))
+        roster.manifest.require_layout(self.run, self.prompter.layout())
+        self.model_dir = adapter = roster.model_dir
+        if self.student:
+            student = roster.find(self.student)
+            adapter, self.own_profile = roster.adapter(student), roster.students[student]["profile"]
+        self.listener = Listener.of(roster.model_dir, adapter, device)
+
+    def hear(self, episodes: Sequence[Episode]) -> list[tuple[str, Tensor]]:
+        if self.own_profile is not None:
+            episodes = [replace(episode, profile=self.own_profile) for episode in episodes]
+        return self.listener.hear(self.chats(episodes), episodes)
+
+    def revise(self, episodes: Sequence[Episode]) -> list[str | None]:
+        return [move for move, _ in self.hear(episodes)]
+
+
+class PromptedPlayer(Player):
+    """A model that is only prompted, with the simulator's prompt.
+
+    Args:
+        backbone: A local model, which is held to the legal moves.
+        api: A model at an endpoint instead. It is sent positions and profiles, but no names.
+    """
+
+    def __init__(self, backbone: Backbone | None = None, api: ChatAPI | None = None, profile: bool = True) -> None:
+        super().__init__(profile)
+        self.backbone = backbone or Backbone()
+        self.api = api
+
+    def setup(self, data: SwimDataModule, device: torch.device) -> None:
+        super().setup(data, device)
+        if not self.api:
+            self.listener = Listener(LanguageModel(self.backbone, device, fastest_dtype(device)).frozen())
+
+    def revise(self, episodes: Sequence[Episode]) -> list[str | None]:
+        chats = self.chats(episodes)
+        if not self.api:
+            return [move for move, _ in self.listener.hear(chats, episodes)]
+        chats = [with_choices(chat, legal_moves(e.problem)) for chat, e in zip(chats, episodes, strict=True)]
+        pairs = zip(episodes, self.api.ask(chats, max_tokens=LONGEST_REPLY, temperature=0), strict=True)
+        return [None if reply.problem else self.prompter.read(episode, reply.text) for episode, reply in pairs]
