@@ -3,6 +3,8 @@ import os
 # Before any library reads them: tests use only what is already on this machine.
 os.environ["WANDB_MODE"] = "offline"
 os.environ["HF_HUB_OFFLINE"] = "1"
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 import json
 import shutil

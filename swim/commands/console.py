@@ -8,8 +8,23 @@ from swim.domains.students.results import has_results, results_table
 from swim.domains.students.stored import holds_students
 from swim.domains.tutor_runs import is_tutor
 
-HEADLINES = ("qwk", "length_qwk", "rater_qwk", "par", "loss", "failed", "refused", "class_f1", "flag_f1")
-HEADLINES += ("reward", "gain", "gain_no_guidance", "false_claims", "style_match", "leakage")
+HEADLINES = (
+    "qwk",
+    "length_qwk",
+    "rater_qwk",
+    "par",
+    "loss",
+    "failed",
+    "refused",
+    "class_f1",
+    "flag_f1",
+    "reward",
+    "gain",
+    "gain_no_guidance",
+    "false_claims",
+    "style_match",
+    "leakage",
+)
 
 
 def quiet_libraries() -> None:

@@ -12,7 +12,7 @@ INCIDENTAL = (
     "run_dir",
     "stage_args*",
     "ckpt_path",
-    "checkpoint_minutes",
+    "checkpoint_*",
     "wandb.*",
     "trainer.accelerator*",
     "trainer.devices*",
@@ -70,6 +70,9 @@ class Identity:
 
     def without(self, patterns: tuple[str, ...]) -> Identity:
         return Identity({k: v for k, v in self.settings.items() if not any(fnmatch(k, p) for p in patterns)})
+
+    def only(self, patterns: tuple[str, ...]) -> Identity:
+        return Identity({k: v for k, v in self.settings.items() if k not in self.without(patterns).settings})
 
     @property
     def weights(self) -> Identity:

@@ -8,19 +8,22 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from lightning.pytorch import seed_everything
 
+from swim.commands.checkpoints import checkpoint_identity
 from swim.commands.identity import GENERATION, INCIDENTAL, Identity, flatten
 from swim.commands.recipe import Recipe
 from swim.core.data import SwimDataModule
 from swim.core.errors import UserError, name_some
 from swim.core.hashing import digest
 from swim.core.runs import MANIFEST, Run, find_model_dir, read_json
+from swim.modules.base import SwimModule
 
+CONTINUES = "continues"
 RUNS = Path("runs")
 INHERITED_FROM_TRAINER = (
     "accelerator",
     "devices",
-    "num_nodes",
     "strategy",
     "precision",
     "logger",
@@ -39,6 +42,10 @@ class Plan:
     identity: Identity
     run: Run
     stages: dict[str, Plan]
+
+    def model(self) -> SwimModule:
+        seed_everything(self.recipe.config.seed_everything, verbose=False)
+        return self.recipe.instantiate("model")
 
     def resolved(self) -> dict[str, Any]:
         """The configuration with every stage a run. Given as `--config`, it stands for the same run."""
@@ -84,9 +91,9 @@ def make_plan(verb: str, args: list[str], callers: tuple[str, ...] = (), known: 
             data = reader = recipe.instantiate("data")
     _refuse_unused_stages(recipe, {need for names in needs.values() for need in names})
 
-    identity = _identify(recipe, reader.fingerprint, known.plans)
+    identity = _with_origin(_identify(recipe, reader.fingerprint, known.plans), recipe)
     run = Run(Path(recipe.config.run_dir or RUNS / f"{recipe.name}-{identity.hash}").resolve())
-    return Plan(recipe, data, identity, run, stages)
+    return Plan(recipe, reader if callers else data, identity, run, stages)
 
 
 def stored_identity(run: Run) -> Identity | None:
@@ -155,8 +162,21 @@ def _inheritance(caller: Recipe, stage: Recipe) -> dict[str, Any]:
         data["class_path"] = stage.config.data.class_path
         options &= stage.settings()["data"]["init_args"].keys()
     data["init_args"] = {key: value for key, value in data["init_args"].items() if key in options}
-    inherited = {key: settings[key] for key in ("seed_everything", "wandb", "checkpoint_minutes")}
+    inherited = {key: settings[key] for key in ("seed_everything", "wandb", "checkpoint_minutes", "checkpoint_steps")}
     return inherited | {"data": data, "trainer": {key: settings["trainer"][key] for key in INHERITED_FROM_TRAINER}}
+
+
+def _with_origin(identity: Identity, recipe: Recipe) -> Identity:
+    """A run that goes on from a checkpoint of other settings must not pass for one that had its own throughout."""
+    origin = None
+    if recipe.config.ckpt_path:
+        earlier = checkpoint_identity(Path(recipe.config.ckpt_path), identity)
+        if earlier != identity.weights:
+            same = earlier.without((CONTINUES,)) == identity.weights
+            origin = earlier.settings[CONTINUES] if same else earlier.hash
+    elif recipe.config.run_dir and (stored := stored_identity(Run(Path(recipe.config.run_dir)))):
+        origin = stored.settings.get(CONTINUES)
+    return Identity(identity.settings | {CONTINUES: origin}) if origin else identity
 
 
 def _is_place(value: object) -> bool:

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import yaml
 from jsonargparse import ArgumentError, Namespace
-from jsonargparse.typing import register_type
+from jsonargparse.typing import PositiveInt, register_type
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from omegaconf.errors import OmegaConfBaseException
 
@@ -64,7 +64,7 @@ class Recipe(LightningCLI):
     """A parsed configuration, whose parts are instantiated on request."""
 
     def __init__(self, verb: str, args: list[str]) -> None:
-        self.args = [_with_shipped_paths(arg) for arg in args]
+        self.args = _with_nested_nulls([_with_shipped_paths(arg) for arg in args])
         with explained_parsing():
             super().__init__(
                 SwimModule,
@@ -86,8 +86,9 @@ class Recipe(LightningCLI):
         add("--run_dir", type=Location | None, help="Where the run goes. By default, a folder under runs/.")
         add("--stages", type=dict[str, Source], default={}, help="Earlier stages: each a recipe, a run or a Hub model.")
         add("--stage_args", type=list[str], default=[], help="Adjust one: --stage_args+=sft:trainer.max_steps=200")
-        add("--ckpt_path", type=Location | None, help="A checkpoint of this configuration, kept elsewhere.")
+        add("--ckpt_path", type=Location | None, help="Weights and training state to go on from.")
         add("--checkpoint_minutes", type=float, default=10.0, help="How often training state is saved.")
+        add("--checkpoint_steps", type=PositiveInt | None, help="Also save it after every so many updates.")
         parser.add_class_arguments(Wandb, "wandb")
 
     def parse_arguments(self, parser: LightningArgumentParser, args: object) -> None:
@@ -122,6 +123,17 @@ class Recipe(LightningCLI):
     def instantiate(self, key: str) -> Any:
         with explained_parsing():
             return self.parser.instantiate(Namespace({key: self.config[key]}))[key]
+
+
+def _with_nested_nulls(args: list[str]) -> list[str]:
+    """jsonargparse hands `--data.a.b null` down as the text "None", so it is given as `--data.a {b: null}`."""
+    joined: list[str] = []
+    for arg in args:
+        if arg == "null" and joined and re.fullmatch(r"--[\w.]+", joined[-1]):
+            arg = f"{joined.pop()}=null"
+        nested = re.fullmatch(r"(--(?:data|model)\.[\w.]+)\.(\w+)=null", arg.replace(".init_args.", "."))
+        joined.append(f'{nested[1]}={{"{nested[2]}": null}}' if nested else arg)
+    return joined
 
 
 def _with_shipped_paths(arg: str) -> str:

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import yaml
 from filelock import FileLock, Timeout
-from lightning.pytorch.utilities import rank_zero_only
 
+from swim.commands.launch import is_first_process
 from swim.commands.plan import Plan, stored_identity
 from swim.core.errors import UserError, name_some
 from swim.core.runs import Run, write_json, write_text
@@ -24,16 +24,18 @@ def refuse_overwriting(plan: Plan, run: Run) -> None:
 
 @contextmanager
 def claimed(plan: Plan, run: Run) -> Iterator[None]:
-    if rank_zero_only.rank > 0:  # type: ignore[attr-defined]
+    if not is_first_process():
         yield
         return
     run.path.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(run.path / ".lock").acquire(blocking=False)
+        lock = FileLock(run.path / ".lock").acquire(timeout=2)  # a killed process may still be ending
     except Timeout:
         raise UserError(f"Another process is writing to {run.path}. Wait, or choose another --run_dir.") from None
     with lock:
         refuse_overwriting(plan, run)
+        for leftover in [*run.path.glob(".*.part"), *run.checkpoint.parent.glob(".*.part")]:
+            leftover.unlink()
         if stored_identity(run) != plan.identity:
             write_json(run.identity, plan.identity.settings)
         settings = plan.resolved() | ({"run_dir": "."} if run == plan.run else {})  # so that the folder can be moved

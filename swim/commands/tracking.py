@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
-from lightning.pytorch.utilities import rank_zero_only
 from requests.utils import get_netrc_auth
 
+from swim.commands.launch import is_first_process
 from swim.core.hashing import digest
 from swim.core.runs import Run
 
@@ -41,7 +41,7 @@ class Wandb:
 
     def loggers(self, run: Run, settings: dict[str, Any]) -> list[Logger]:
         loggers: list[Logger] = [CSVLogger(run.path, name="logs", flush_logs_every_n_steps=10)]
-        if (mode := self.resolved_mode()) == "disabled" or rank_zero_only.rank > 0:  # type: ignore[attr-defined]
+        if (mode := self.resolved_mode()) == "disabled" or not is_first_process():
             return loggers
         os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
         logger = WandbLogger(

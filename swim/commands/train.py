@@ -1,22 +1,22 @@
 """`swim fit`, `validate`, `test` and `predict`."""
 
-import json
-import os
-import signal
-import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
-from lightning.pytorch import Trainer, seed_everything
-from lightning.pytorch.utilities import rank_zero_only
+from lightning.pytorch import Trainer
 from lightning.pytorch.utilities.exceptions import MisconfigurationException, SIGTERMException
+from safetensors import SafetensorError
 
-from swim.commands.callbacks import CheckpointIdentity
+from swim.commands.checkpoints import Stopped, checkpoint_identity
 from swim.commands.console import metrics_table, next_step, quiet_libraries
+from swim.commands.launch import is_first_process, say
 from swim.commands.plan import Plan, finished_run, make_plan, stored_identity
+from swim.commands.preflight import check_data, check_settings
 from swim.commands.run_folder import claimed, refuse_overwriting
+from swim.commands.stages import end_with_caller, is_stage, train_stages
 from swim.commands.tracking import Wandb
 from swim.commands.trainer import build_trainer
 from swim.core.errors import UserError
@@ -24,32 +24,38 @@ from swim.core.hardware import keep_freed_memory
 from swim.core.runs import Run, write_json, write_jsonl
 from swim.modules.base import SwimModule
 
-STAGE_VARIABLE = "SWIM_STAGE"
-say = rank_zero_only(print)
+RESUMES = "The same command resumes the run."
 
 
 def main(argv: list[str]) -> None:
     verb, *args = argv
+    end_with_caller()
     quiet_libraries()
     keep_freed_memory()
     plan = make_plan(verb, args)
-    if plan.recipe.config.ckpt_path:
-        CheckpointIdentity(plan.identity).check(Path(plan.recipe.config.ckpt_path))
-    try:
+    with _explained_stops(plan):
         if verb == "fit" or (verb == "test" and _testing_makes_the_run(plan)):
             fit(plan)
         else:
             evaluate(plan, verb)
-    except SIGTERMException:
-        say("Terminated. The same command resumes the run.", file=sys.stderr)
-        sys.exit(128 + signal.SIGTERM)
+
+
+@contextmanager
+def _explained_stops(plan: Plan) -> Iterator[None]:
+    try:
+        yield
+    except (Stopped, SIGTERMException) as stop:
+        say(f"Stopped. {RESUMES}", file=sys.stderr)
+        sys.exit(stop.code or 143)
     except MisconfigurationException as error:
         raise UserError(f"In the --trainer options: {error}") from error
-    except torch.OutOfMemoryError as error:
-        raise UserError(
-            "The GPU ran out of memory. Run the command again with a lower --model.token_budget, or with "
-            "--model.activation_checkpointing true, and it will resume."
-        ) from error
+    except (OSError, SafetensorError) as error:
+        raise UserError(f"{error}\nPut that right; if the disk is full, make room. {RESUMES}") from error
+    except RuntimeError as error:
+        if not isinstance(error, torch.OutOfMemoryError) and "can't allocate memory" not in str(error):
+            raise
+        remedy = "Lower --model.token_budget, or add --model.activation_checkpointing true; the run then resumes."
+        raise UserError(f"Memory ran out. {remedy if plan.recipe.generates else 'Lower --data.batch_size.'}") from error
 
 
 def _testing_makes_the_run(plan: Plan) -> bool:
@@ -71,12 +77,13 @@ def fit(plan: Plan) -> None:
         say(_next_step(plan))
         return
     _prepare(plan)
-    model = _model(plan)
+    model = plan.model()
     with claimed(plan, run):
         trainer = build_trainer(plan, run)
-        save = rank_zero_only(model.save)
+        save = model.save if is_first_process() else lambda _: None
         if model.trains:
             if checkpoint := run.checkpoint if run.checkpoint.exists() else plan.recipe.config.ckpt_path:
+                checkpoint_identity(Path(checkpoint), plan.identity)
                 say(f"Resuming from {checkpoint}")
             trainer.fit(model, datamodule=plan.data, ckpt_path=checkpoint, weights_only=True)
             save(run.model)
@@ -84,7 +91,7 @@ def fit(plan: Plan) -> None:
         if not model.trains:
             save(run.model)  # only now, so that a wrong endpoint or model leaves the folder free for the right one
         _finish(plan, run, trainer, model)
-    if STAGE_VARIABLE not in os.environ:
+    if not is_stage():
         say(_next_step(plan))
         if showcase := model.showcase():
             say(f"\n{showcase}")
@@ -102,7 +109,7 @@ def evaluate(plan: Plan, verb: str) -> None:
         folder = (trained or plan.run).path / "evaluations" / f"{verb}-{plan.identity.hash}"
     if checkpoint:
         folder /= f"{Path(checkpoint).stem}-{int(Path(checkpoint).stat().st_mtime)}"
-    model, results = _model(plan), Run(folder)
+    model, results = plan.model(), Run(folder)
     model.trained = trained.model if trained else None
     with claimed(plan, results):
         trainer = build_trainer(plan, results)
@@ -126,50 +133,9 @@ def _next_step(plan: Plan) -> str:
 
 
 def _prepare(plan: Plan) -> None:
-    if plan.recipe.generates:
-        plan.data.prompter.setup(plan.data)  # so that a prompt that the data cannot fill stops the chain now
-    _check_ahead(plan)
-    _train_stages(plan, lambda: _check_ahead(plan))
-
-
-def _check_ahead(plan: Plan) -> None:
-    """Find now, and again as each stage finishes, what would otherwise stop the chain hours later."""
-    for stage in plan.stages.values():
-        if not stage.run.finished:
-            _check_ahead(stage)
-    _model(plan).check()
-
-
-def _train_stages(plan: Plan, check: Callable[[], None]) -> None:
-    """Each in a process of its own, since Lightning's DDP launcher runs the command line again."""
-    for name, stage in plan.stages.items():
-        if stage.run.finished:
-            say(f"Stage {name}: using {stage.run.path}")
-        elif int(os.environ.get("WORLD_SIZE") or os.environ.get("SLURM_NTASKS") or 1) > 1:
-            raise UserError(f"Under torchrun or SLURM, train {name} first and give it as --stages.{name} RUN.")
-        else:
-            _train_stages(stage, check)
-            say(f"Stage {name}: training {stage.run.path}", flush=True)
-            if status := _run_stage(name, stage):
-                raise UserError(f"Stage {name} stopped with status {status}. The same command resumes it.")
-        check()
-
-
-def _run_stage(name: str, stage: Plan) -> int:
-    """A SIGTERM is passed on, so that the stage saves its state and does not outlive this process."""
-    settings = json.dumps(stage.resolved(), ensure_ascii=False)
-    command = [sys.executable, "-m", "swim.cli", "fit", "--config", settings]
-    with subprocess.Popen(command, env=os.environ | {STAGE_VARIABLE: name}) as process:
-        previous = signal.signal(signal.SIGTERM, lambda *_: process.terminate())
-        try:
-            return process.wait()
-        finally:
-            signal.signal(signal.SIGTERM, previous)
-
-
-def _model(plan: Plan) -> SwimModule:
-    seed_everything(plan.recipe.config.seed_everything, verbose=False)
-    return plan.recipe.instantiate("model")
+    check_settings(plan)
+    check_data(plan)
+    train_stages(plan, lambda: check_settings(plan))
 
 
 def _finish(plan: Plan, run: Run, trainer: Trainer, model: SwimModule) -> None:

@@ -4,8 +4,10 @@ import torch
 from lightning.pytorch import Trainer
 from lightning.pytorch.callbacks import ProgressBar
 
-from swim.commands.callbacks import CheckpointIdentity, RunProgress, TimedCheckpoint
+from swim.commands.checkpoints import CheckpointIdentity, TimedCheckpoint
 from swim.commands.plan import Plan
+from swim.commands.preflight import Preflight
+from swim.commands.progress import RunProgress
 from swim.commands.tracking import Wandb
 from swim.core.errors import UserError
 from swim.core.hardware import default_device, fastest_dtype
@@ -22,11 +24,11 @@ def build_trainer(plan: Plan, run: Run) -> Trainer:
     if options["accumulate_grad_batches"] != 1 or options["gradient_clip_val"]:
         raise UserError("Use --data.batch_size and --model.max_grad_norm, not the trainer's accumulation and clipping.")
     given = options["callbacks"] or []
-    callbacks = [*(given if isinstance(given, list) else [given]), CheckpointIdentity(plan.identity)]
+    callbacks = [*(given if isinstance(given, list) else [given]), CheckpointIdentity(plan.identity), Preflight()]
     if options["max_epochs"] is None:
         options["max_epochs"] = 1 if options["max_steps"] == -1 else -1
     if options["enable_checkpointing"] is not False:
-        callbacks.append(TimedCheckpoint(run.checkpoint, config.checkpoint_minutes))
+        callbacks.append(TimedCheckpoint(run.checkpoint, config.checkpoint_minutes, config.checkpoint_steps))
     if options["enable_progress_bar"] is not False and not any(isinstance(c, ProgressBar) for c in callbacks):
         callbacks.append(RunProgress())
     if options["logger"] in (None, True):

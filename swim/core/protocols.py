@@ -134,6 +134,9 @@ class Evaluation:
 class Evaluator(ABC):
     """Measures a generator's held-out outputs."""
 
+    def check(self) -> None:  # noqa: B027
+        """Raise a `UserError` if something that it needs is already known to be missing."""
+
     def setup(self, data: SwimDataModule, device: torch.device) -> None:  # noqa: B027
         """Load what evaluation needs, and refuse data that it cannot judge."""
 

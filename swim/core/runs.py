@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -72,8 +73,7 @@ class Manifest:
         path = model_dir / MANIFEST
         try:
             fields = read_json(path)
-            if (version := fields["format_version"]) > FORMAT_VERSION:
-                raise UserError(f"{path} has format version {version}; this swim reads {FORMAT_VERSION}. Upgrade swim.")
+            require_known_format(path, fields["format_version"])
             return cls(
                 fields["kind"], Rubric.from_dict(fields["rubric"]), fields["settings"], fields["training_hashes"]
             )
@@ -109,12 +109,26 @@ def require_model_dir(source: str | Path) -> Path:
     return model_dir
 
 
-def write_text(path: Path, text: str) -> None:
-    """Replace the file in one step, so that no reader ever sees half of it."""
+def require_known_format(path: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise UserError(f"{path} has format version {version}; this swim reads {FORMAT_VERSION}. Upgrade swim.")
+
+
+@contextmanager
+def drafted(path: Path) -> Iterator[Path]:
+    """A file to write, which then replaces `path` in one step: no reader, crash or full disk leaves half of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-    draft.write_text(text, encoding="utf-8")
-    draft.replace(path)
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with drafted(path) as draft:
+        draft.write_text(text, encoding="utf-8")
 
 
 def write_json(path: Path, value: object) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from swim.core.errors import UserError
+from swim.core.runs import drafted
 from swim.core.table_formats import FORMULA_START
 from swim.core.tables import cell_text
 
@@ -39,14 +40,9 @@ def write_table(path: str | Path, columns: Sequence[str], rows: Iterable[Sequenc
     """Replace the file in one step, in the format of its suffix. A row has one value a column; None is empty."""
     path = Path(path)
     check_writable(path)
-    draft = path.with_name(f".{path.name}.part")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with drafted(path) as draft:
             WRITERS[path.suffix.lower()](draft, columns, list(rows))
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
     except CellTooLong as error:
         raise UserError(
             f"Cannot write {path}: {error} is over Excel's limit of {EXCEL_CELL_CHARACTERS:,} characters. "

@@ -34,6 +34,15 @@ REMEDIES = {
 }
 
 
+def checked_url(base_url: str) -> str:
+    url = urlsplit(base_url)
+    if "@" in base_url or url.query:
+        raise UserError(f"The API's base_url is saved with the run, so it must hold no key. Set {KEY_VARIABLE}.")
+    if url.scheme not in ("http", "https") or not url.hostname:
+        raise UserError("The API's base_url must be a whole address, such as http://localhost:8000/v1.")
+    return base_url.rstrip("/")
+
+
 @dataclass
 class ChatAPI:
     """A model at an OpenAI-compatible endpoint. Prompts are sent there, with any student text that they hold.
@@ -61,18 +70,13 @@ class ChatAPI:
     omit: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        url = urlsplit(self.base_url)
-        if "@" in self.base_url or url.query:
-            raise UserError(f"The API's base_url is saved with the run, so it must hold no key. Set {KEY_VARIABLE}.")
-        if url.scheme not in ("http", "https") or not url.hostname:
-            raise UserError("The API's base_url must be a whole address, such as http://localhost:8000/v1.")
+        self.base_url = checked_url(self.base_url)
         if not self.model:
             raise UserError("Name the API's model.")
         if self.concurrency < 1 or self.retries < 0 or self.timeout <= 0:
             raise UserError("The API needs a concurrency of at least 1, retries of 0 or more and a timeout above 0.")
         if not find_spec("openai"):
             raise UserError("A model behind an API needs the openai client. In swim's folder: pip install '.[api]'")
-        self.base_url = self.base_url.rstrip("/")
 
     def ask(
         self,

@@ -10,10 +10,13 @@ from typing import Any, Literal
 import torch
 from huggingface_hub import hf_hub_download
 from peft import LoraConfig
+from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText, BitsAndBytesConfig
+from transformers.utils import find_adapter_config_file
 
 from swim.core.errors import UserError
 from swim.core.paths import Source
+from swim.lm.adapters import plain_adapter
 from swim.lm.vision import FAMILIES
 
 
@@ -41,7 +44,7 @@ class Backbone:
     def under_adapter(cls, adapter: str) -> "Backbone":
         """The backbone that a plain PEFT adapter names."""
         with explained_loading(adapter):
-            lora = LoraConfig.from_pretrained(adapter)
+            lora = LoraConfig.from_pretrained(plain_adapter(adapter))
         return cls(
             Source(lora.base_model_name_or_path), lora.revision, None, lora.r, lora.lora_alpha, lora.lora_dropout
         )
@@ -63,14 +66,14 @@ class Backbone:
             return AutoConfig.from_pretrained(self.name, revision=self.revision, trust_remote_code=False)
 
     def load(self, device: torch.device, dtype: torch.dtype) -> Any:
-        options = {"use_safetensors": True, "trust_remote_code": False}
+        options: dict[str, Any] = {"use_safetensors": True}
         if self.quantization:
             options["quantization_config"] = BitsAndBytesConfig(
                 load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
             )
         loader = AutoModelForImageTextToText if self.config().model_type in FAMILIES else AutoModelForCausalLM
         with explained_loading(self.name):
-            model = loader.from_pretrained(self.name, revision=self.revision, dtype=dtype, device_map=device, **options)
+            model = load_whole(loader, self.name, revision=self.revision, dtype=dtype, device_map=device, **options)
         for module in model.modules():
             # One forward pass in eval mode would repack the layer for a CPU kernel that has no gradient.
             if hasattr(module, "support_avx512bf16_for_cpu"):
@@ -78,10 +81,17 @@ class Backbone:
         return model
 
 
+def load_whole(loader: Any, name: str, **options: Any) -> Any:
+    """transformers would also load, unchecked, any adapter that lies beside the weights."""
+    if find_adapter_config_file(name, revision=options.get("revision")):
+        raise UserError(f"{name} holds an adapter. Name a whole model here.")
+    return loader.from_pretrained(name, trust_remote_code=False, **options)
+
+
 @contextmanager
 def explained_loading(name: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, SafetensorError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise UserError(f"Cannot load the model {name}: {cause}\nCheck the name and your connection.") from error

@@ -9,11 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from peft import LoraConfig, PeftModel, get_peft_model, load_peft_weights, set_peft_model_state_dict
+from peft import LoraConfig, PeftModel, get_peft_model, set_peft_model_state_dict
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers import GenerationConfig
 
 from swim.core.errors import UserError
+from swim.core.runs import ADAPTER_WEIGHTS
+from swim.lm.adapters import plain_adapter
 from swim.lm.backbone import Backbone, explained_loading
 from swim.lm.blocks import Blocks
 from swim.lm.chat import ChatRenderer
@@ -65,7 +68,7 @@ class LanguageModel:
             self.network = get_peft_model(self.causal_lm, lora, revision=self.backbone.revision)
         else:
             with explained_loading(str(adapter)):
-                self.network = PeftModel.from_pretrained(self.causal_lm, str(adapter), is_trainable=True)
+                self.network = PeftModel.from_pretrained(self.causal_lm, plain_adapter(adapter), is_trainable=True)
         settings = self.network.peft_config[POLICY]
         if settings.modules_to_save or settings.use_dora or settings.lora_bias or not self._only_blocks_train():
             raise UserError(f"{adapter} trains more than plain LoRA on the model's blocks, which swim cannot continue.")
@@ -134,7 +137,9 @@ class LanguageModel:
         self._activate(POLICY)
 
     def load_policy(self, folder: Path) -> None:
-        set_peft_model_state_dict(self.network, load_peft_weights(str(folder), device=str(self.device)), POLICY)
+        with explained_loading(str(folder)):
+            weights = load_file(folder / ADAPTER_WEIGHTS, device=str(self.device))
+        set_peft_model_state_dict(self.network, weights, POLICY)
 
     @contextmanager
     def using(self, adapter: str) -> Iterator[None]:

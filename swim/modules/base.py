@@ -73,6 +73,12 @@ class SwimModule(LightningModule):
     def check(self) -> None:
         """Raise a `UserError` if it is already plain that training would fail. Earlier stages may be unfinished."""
 
+    def check_data(self, data: SwimDataModule) -> None:
+        """The same for the data, where that can be told without loading weights."""
+
+    def rehearse(self) -> None:
+        """Run the largest pass of training once, so that a lack of memory shows at the start."""
+
     def showcase(self) -> str:
         """What to show of the last evaluation, beyond its metrics."""
         return ""
@@ -129,6 +135,14 @@ class SwimModule(LightningModule):
     def on_train_start(self) -> None:
         if self.network is not None:
             self.network.train()  # pretrained models load in eval mode, and Lightning leaves them so
+        for config in self.trainer.lr_scheduler_configs:
+            self._impose_options(config.scheduler)
+
+    def _impose_options(self, scheduler: Any) -> None:
+        """A checkpoint brings its own run's rate and decay, but this run's options win."""
+        rate = self.lr * scheduler.lr_lambdas[0](scheduler.last_epoch)
+        scheduler.base_lrs, scheduler._last_lr = [self.lr], [rate]
+        scheduler.optimizer.param_groups[0].update(initial_lr=self.lr, lr=rate, weight_decay=self.weight_decay)
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
         torch.manual_seed(derive_seed(self.seed, self.global_step, self.global_rank))  # a resumed run's dropout too

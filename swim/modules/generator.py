@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from lightning.pytorch.utilities import rank_zero_warn
 
+from swim.core.batches import by_task
 from swim.core.hashing import derive_seed
 from swim.core.protocols import Evaluator
 from swim.core.records import Example, Output
@@ -17,9 +18,11 @@ from swim.core.runs import Manifest, find_model_dir
 from swim.lm.answers import answer
 from swim.lm.backbone import Backbone
 from swim.lm.lengths import check_lengths, text_lengths
+from swim.lm.logprobs import backpropagate
 from swim.lm.model import LanguageModel
 from swim.lm.samplers.auto import AutoSampler
 from swim.lm.samplers.base import Sampler
+from swim.lm.sequences import TokenSequence
 from swim.lm.stored import GENERATOR, stored_backbone
 from swim.lm.writer import Writer
 from swim.modules.base import SwimModule, require
@@ -75,6 +78,11 @@ class Generator(SwimModule):
     def budget(self) -> int:
         return self.token_budget or TOKEN_BUDGET.get(self.root_device.type, TOKEN_BUDGET["cpu"])
 
+    def check(self) -> None:
+        self.sampler.check()
+        if self.evaluator:
+            self.evaluator.check()
+
     def load_lm(self) -> LanguageModel:
         """The model as training begins or, if `self.trained` is set, as it ended."""
         raise NotImplementedError
@@ -107,12 +115,27 @@ class Generator(SwimModule):
         if self.activation_checkpointing:
             self.lm.checkpoint_activations()
         self.writer = Writer(self.lm, self.data.prompter, self.data.rubric, self.sampler, self.max_new_tokens)
-        counts = text_lengths(self.lm.chat, self.data)
+        self.lengths = counts = text_lengths(self.lm.chat, self.data)
         if self.trains:
             check_lengths(self.lm.chat, self.data, counts)
         train = self.data.examples("train")
         self.data.prompter.fit(train, [counts[example.id] - 1 for example in train])
         self.data.prompter.fit_guidance(train, self.data.rubric, self.lm.chat.completion)
+
+    def longest_text(self, example: Example) -> int:
+        """The most tokens that training scores after this example's prompt."""
+        return self.lengths[example.id]
+
+    def rehearse(self) -> None:
+        """On a CPU this costs seconds, so there it is kept for a sequence far beyond an ordinary pass."""
+        longest = (max(pool, key=self.longest_text) for pool in by_task(self.data.examples("train")).values())
+        sizes = [(self.writer.prompt(example), self.longest_text(example)) for example in longest]
+        prompt, text = max(sizes, key=lambda size: len(size[0]) + size[1], default=((), 0))
+        if (text := min(text, self.lm.chat.context_length - len(prompt))) < 1:
+            return
+        if self.root_device.type == "cuda" or len(prompt) + text > 2 * self.budget:
+            sequences = [TokenSequence(prompt, (row,) * text) for row in range(max(1, self.budget // text))]
+            backpropagate(self.lm, sequences, lambda logprobs, _: logprobs.sum(), self.budget)
 
     def held_out_seed(self, target: Example) -> int:
         return derive_seed(self.seed, "held out", target.id)

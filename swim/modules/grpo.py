@@ -80,8 +80,12 @@ class GRPO(Generator):
         self.start_outputs: list[Output] = []
 
     def check(self) -> None:
+        super().check()
         for reward in self.rewards:
             reward.check()
+
+    def longest_text(self, example: Example) -> int:
+        return self.max_new_tokens
 
     def load_lm(self) -> LanguageModel:
         if self.trainer.state.fn != "predict":

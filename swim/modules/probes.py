@@ -34,6 +34,8 @@ class Probes(SwimModule):
 
     lm: LanguageModel
     network: ProbeHeads
+    source: Path
+    positive_weight: Tensor
 
     def __init__(self, simulator: Source, **kwargs: Any) -> None:
         super().__init__(**kwargs)

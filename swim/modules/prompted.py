@@ -54,6 +54,7 @@ class Prompted(Generator):
         self.counts: dict[str, int] = {}
 
     def check(self) -> None:
+        super().check()
         if not self.api:
             self.backbone.pinned()
 

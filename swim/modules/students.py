@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.optim.lr_scheduler import LambdaLR
 
 from swim.core.batches import chunks, shuffled_batches
-from swim.core.data import PersonalDataModule
+from swim.core.data import PersonalDataModule, SwimDataModule
 from swim.core.errors import UserError
 from swim.core.hashing import derive_seed, digest, example_hash
 from swim.core.paths import Source
@@ -77,8 +77,11 @@ class Students(SFT):
         return Shelf(self.trained or Run(Path(self.trainer.default_root_dir)).model)
 
     def check(self) -> None:
+        (Generator if self.pooled else SFT).check(self)
+
+    def check_data(self, data: SwimDataModule) -> None:
         if not self.pooled:
-            super().check()
+            super().check_data(data)
 
     def setup(self, stage: str) -> None:
         super().setup("test" if stage == "fit" else stage)

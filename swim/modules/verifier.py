@@ -73,6 +73,11 @@ class Verifier(SwimModule):
             self.network = self.scorer.network
         self.configured = True
 
+    def rehearse(self) -> None:
+        if isinstance(self.scorer, NeuralScorer) and self.root_device.type == "cuda":
+            longest = sorted(self.data.examples("train"), key=lambda example: -len(example.text))
+            self.scorer.losses(self.shard(longest[: self.data.batch_size]) or longest[:1]).sum().backward()
+
     def training_step(self, batch: list[Example], batch_idx: int) -> None:
         assert isinstance(self.scorer, NeuralScorer)
         loss = torch.zeros(())

@@ -17,7 +17,7 @@ from swim.core.hardware import fastest_dtype
 from swim.core.paths import Source
 from swim.core.records import Example
 from swim.core.rubric import Rubric, Scores
-from swim.lm.backbone import explained_loading
+from swim.lm.backbone import explained_loading, load_whole
 from swim.scorers.arts_target import Reading, Target, input_text
 from swim.scorers.base import NeuralScorer, within
 from swim.scorers.padding import encoder_tokens, like_lengths, pad
@@ -78,7 +78,8 @@ class ArTS(NeuralScorer):
         self.rubric = rubric
         with explained_loading(source):
             self.tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-            self.network = T5ForConditionalGeneration.from_pretrained(
+            self.network = load_whole(
+                T5ForConditionalGeneration,
                 source,
                 dtype=torch.float32,
                 dropout_rate=self.dropout,

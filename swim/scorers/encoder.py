@@ -16,7 +16,7 @@ from swim.core.hardware import fastest_dtype
 from swim.core.paths import Source
 from swim.core.records import Example
 from swim.core.rubric import Rubric, Scores
-from swim.lm.backbone import explained_loading
+from swim.lm.backbone import explained_loading, load_whole
 from swim.scorers.base import NeuralScorer, within
 from swim.scorers.level_head import LevelHead
 from swim.scorers.padding import encoder_tokens, like_lengths, pad
@@ -76,7 +76,7 @@ class EncoderScorer(NeuralScorer):
         self.rubric, self.fast = rubric, False
         with explained_loading(source):
             self.tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-            encoder = AutoModel.from_pretrained(source, dtype=torch.float32, trust_remote_code=False, **options)
+            encoder = load_whole(AutoModel, source, dtype=torch.float32, **options)
         if encoder.config.is_encoder_decoder:
             raise UserError(f"{source} is not an encoder. Name one such as DeBERTa, or use swim.ArTS for a T5 model.")
         most = min(self.tokenizer.model_max_length, encoder.config.max_position_embeddings)

@@ -36,7 +36,7 @@ class PublishedArTS(ArTS):
     @classmethod
     def open(cls, source: str | Path, rubric: Rubric, device: torch.device) -> "PublishedArTS":
         scorer = cls(Source(source), max_length=512)
-        scorer.setup(rubric, device)
+        scorer.load(Path(source), rubric, device)
         return scorer
 
     def check(self, examples: object) -> None:

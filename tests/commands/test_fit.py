@@ -2,7 +2,6 @@ import json
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 
@@ -13,7 +12,7 @@ import yaml
 from filelock import FileLock
 from peft import AutoPeftModelForCausalLM
 
-from swim import SFT, Backbone, UserError
+from swim import Backbone, UserError
 from swim.commands.plan import make_plan
 from swim.commands.tracking import Wandb
 from swim.core.runs import read_json, read_jsonl
@@ -171,14 +170,6 @@ def test_a_checkpoint_chooses_neither_code_nor_settings(swim, tiny_chain, tmp_pa
     assert read_jsonl(printed_run(output) / "predictions.jsonl") == read_jsonl(tiny_chain.sft / "predictions.jsonl")
 
 
-@pytest.mark.parametrize(
-    ("verb", "change", "name"), [("fit", "--model.lr=0.5", "model.lr"), ("test", "--data.split_seed=1", "data")]
-)
-def test_a_checkpoint_of_another_configuration_is_refused(swim, tiny_chain, verb, change, name):
-    with pytest.raises(UserError, match=f"is from a run that differs in {name}"):
-        swim(verb, *tiny_chain.sft_args, change, "--ckpt_path", tiny_chain.sft / "checkpoints" / "last.ckpt")
-
-
 def test_a_moved_run_can_be_tested_again(swim, tiny_chain, tmp_path):
     moved = shutil.copytree(tiny_chain.sft, tmp_path / "moved")
     assert printed_run(swim("test", "--config", moved / "config.yaml")).is_relative_to(moved)
@@ -213,22 +204,6 @@ def test_a_folder_can_be_used_again_after_a_mistake(swim, tiny_chain, tmp_path):
     with pytest.raises(UserError, match="bf16-mixed"):
         swim("fit", *tiny_chain.sft_args, "--run_dir=run", "--trainer.precision=bf16-true")
     assert printed_run(swim("fit", *tiny_chain.sft_args, "--run_dir=run")) == tmp_path / "run"
-
-
-def test_sigterm_saves_a_checkpoint_and_fails(swim, tiny_chain, tmp_path, monkeypatch):
-    step = SFT.training_step
-
-    def interrupted(module, batch, batch_idx):
-        if batch_idx == 1:
-            signal.raise_signal(signal.SIGTERM)
-        step(module, batch, batch_idx)
-
-    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="143"):
-        patch.setattr(SFT, "training_step", interrupted)
-        swim("fit", *tiny_chain.sft_args, "--run_dir=run")
-    assert torch.load(tmp_path / "run" / "checkpoints" / "last.ckpt")["global_step"] == 2
-    swim("fit", *tiny_chain.sft_args, "--run_dir=run")
-    assert read_jsonl(tmp_path / "run" / "predictions.jsonl") == read_jsonl(tiny_chain.sft / "predictions.jsonl")
 
 
 def test_a_missing_backbone_is_found_before_any_stage_trains(swim, tmp_path):

@@ -10,6 +10,9 @@ from swim.lm.sequences import Completion, Request
 class Sampler(ABC):
     """Draws from a model's whole distribution: no top-k, top-p or penalty, which the trainer could not follow."""
 
+    def check(self) -> None:  # noqa: B027
+        """Raise a `UserError` if it is already plain that it cannot sample."""
+
     @abstractmethod
     def sample(self, lm: LanguageModel, requests: Sequence[Request], temperature: float) -> list[Completion]:
         """Sample from the active adapter as it is now. Temperature 0 is greedy, with log-probs at temperature 1."""

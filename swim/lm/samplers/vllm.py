@@ -23,6 +23,35 @@ def vllm_is_missing(quantization: str | None) -> bool:
     return not find_spec("vllm") or bool(quantization and not find_spec("vllm_bnb_plugin"))
 
 
+def refuse_biases(requests: Sequence[Request]) -> None:
+    if any(request.bias for request in requests):
+        raise UserError(
+            "The vLLM sampler cannot follow level_guidance or topic_guidance. Use --model.sampler "
+            "swim.BuiltinSampler, or set both to 0 under --data.prompt."
+        )
+
+
+def write_adapter(lm: LanguageModel, folder: Path) -> Path:
+    lm.save_adapter(folder)
+    return folder if lm.active_adapter == POLICY else folder / lm.active_adapter
+
+
+def sampling_options(lm: LanguageModel, request: Request, temperature: float) -> dict[str, Any]:
+    """A server fills in whatever is left unset from the checkpoint's preferences."""
+    return {
+        "temperature": temperature,
+        "top_p": 1.0,
+        "top_k": 0,
+        "min_p": 0.0,
+        "repetition_penalty": 1.0,
+        "seed": request.seed,
+        "max_tokens": request.max_tokens,
+        "min_tokens": request.min_tokens,
+        "stop_token_ids": lm.chat.stop_ids,
+        "logprobs": 0,
+    }
+
+
 def _engine_prompt(lm: LanguageModel, prompt: Tokens) -> dict[str, Any]:
     """The engine knows a picture by its hash, and so encodes it once for a group."""
     tokens, picture = lm.chat.vision.collapse(prompt) if lm.chat.vision else (prompt, None)
@@ -53,13 +82,13 @@ class VLLMSampler(Sampler):
         self.engine: Any = None
         self.version = 0
 
+    def check(self, quantization: str | None = None) -> None:
+        if vllm_is_missing(quantization):
+            raise UserError("The vLLM sampler is not installed. In swim's folder, run: pip install '.[vllm]'")
+
     @isolate_rng()  # an engine reseeds every global generator when it starts
     def sample(self, lm: LanguageModel, requests: Sequence[Request], temperature: float) -> list[Completion]:
-        if any(request.bias for request in requests):
-            raise UserError(
-                "The vLLM sampler cannot follow level_guidance or topic_guidance. Use --model.sampler "
-                "swim.BuiltinSampler, or set both to 0 under --data.prompt."
-            )
+        refuse_biases(requests)
         with lm.own_precision():  # under autocast the engine would compute its rotary table in bfloat16
             results = self._generate(lm, requests, temperature)
         completions = []
@@ -88,13 +117,12 @@ class VLLMSampler(Sampler):
         return results
 
     def _start(self, lm: LanguageModel) -> Any:
-        if vllm_is_missing(lm.backbone.quantization):
-            raise UserError("The vLLM sampler is not installed. In swim's folder, run: pip install '.[vllm]'")
+        self.check(lm.backbone.quantization)
         os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
         os.environ.setdefault("VLLM_ENABLE_V1_MULTIPROCESSING", "0")
         from vllm import LLM
 
-        options = {
+        options: dict[str, Any] = {
             "model": str(lm.backbone.name),
             "revision": lm.backbone.revision,
             "dtype": str(lm.dtype).removeprefix("torch."),
@@ -118,22 +146,10 @@ class VLLMSampler(Sampler):
         """vLLM caches weights by id and prefixes by name, so every version gets a new one of each."""
         from vllm.lora.request import LoRARequest
 
-        lm.save_adapter(folder)
         self.version += 1
-        path = folder if lm.active_adapter == POLICY else folder / lm.active_adapter
-        return LoRARequest(f"adapter-{self.version}", self.version, str(path))
+        return LoRARequest(f"adapter-{self.version}", self.version, str(write_adapter(lm, folder)))
 
     def _parameters(self, lm: LanguageModel, request: Request, temperature: float) -> Any:
         from vllm import SamplingParams
 
-        return SamplingParams(
-            temperature=temperature,
-            top_p=1.0,
-            top_k=0,
-            seed=request.seed,
-            max_tokens=request.max_tokens,
-            min_tokens=request.min_tokens,
-            stop_token_ids=lm.chat.stop_ids,
-            logprobs=0,
-            detokenize=False,
-        )
+        return SamplingParams(**sampling_options(lm, request, temperature), detokenize=False)

@@ -36,6 +36,10 @@ class TutorEvaluator(Evaluator):
         self.students = ({"": student} if student else {}) | (other_students or {})
         self.gates = gates
 
+    def check(self) -> None:
+        for student in self.students.values():
+            student.check()
+
     def setup(self, data: SwimDataModule, device: torch.device) -> None:
         for part in filter(None, (*self.students.values(), self.gates)):
             part.setup(tutor_data(data), device)

@@ -79,6 +79,9 @@ class Player(ABC):
     def __init__(self, profile: bool = True) -> None:
         self.profile = profile
 
+    def check(self) -> None:  # noqa: B027
+        """Raise a `UserError` if its model is already known to be missing."""
+
     def setup(self, data: SwimDataModule, device: torch.device) -> None:
         self.prompter = tutor_data(data).players.prompter
 
@@ -136,6 +139,10 @@ class PromptedPlayer(Player):
         super().__init__(profile)
         self.backbone = backbone or Backbone()
         self.api = api
+
+    def check(self) -> None:
+        if not self.api:
+            self.backbone.pinned()
 
     def setup(self, data: SwimDataModule, device: torch.device) -> None:
         super().setup(data, device)

@@ -59,9 +59,14 @@ class TutorReward(Reward):
         self.formula = formula
         self.figures: dict[str, float] = {}
 
+    def check(self) -> None:
+        if self.student:
+            self.student.check()
+
     def setup(self, data: SwimDataModule, device: torch.device) -> None:
-        for part in filter(None, (self.student, self.gates)):
-            part.setup(tutor_data(data), device)
+        for part in (self.student, self.gates):
+            if part:
+                part.setup(tutor_data(data), device)
 
     def score(self, outputs: Sequence[Output]) -> list[float]:
         episodes = heard(outputs)

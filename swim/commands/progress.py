@@ -1,69 +1,15 @@
-"""The callbacks that every run has: checkpoints and progress."""
+"""A run's progress bars."""
 
 import sys
-from pathlib import Path
-from pickle import UnpicklingError
-from time import monotonic
 from typing import Any
 
-import torch
-from lightning.pytorch import Callback, LightningModule, Trainer
-from lightning.pytorch.callbacks import Checkpoint, ProgressBar
+from lightning.pytorch import LightningModule, Trainer
+from lightning.pytorch.callbacks import ProgressBar
 from tqdm import tqdm
 
-from swim.commands.identity import Identity
 from swim.core.data import RosterTrainer
-from swim.core.errors import UserError, name_some
 
 SHOWN = ("train/loss", "train/reward", "val/loss", "val/qwk")
-
-
-class TimedCheckpoint(Checkpoint):
-    """Keeps one checkpoint, renewed every so often, on SIGTERM and when training ends."""
-
-    def __init__(self, path: Path, minutes: float) -> None:
-        self.path = path
-        self.seconds = minutes * 60
-        self.last_saved = monotonic()
-
-    def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
-        if trainer.strategy.broadcast(trainer.received_sigterm or monotonic() - self.last_saved >= self.seconds):
-            self.save(trainer)
-
-    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self.save(trainer)
-
-    def save(self, trainer: Trainer) -> None:
-        if isinstance(trainer.lightning_module, RosterTrainer):  # its finished students are its checkpoint
-            return
-        draft = self.path.with_suffix(".part")
-        trainer.save_checkpoint(draft, weights_only=False)
-        if trainer.is_global_zero:
-            draft.replace(self.path)
-        self.last_saved = monotonic()
-
-
-class CheckpointIdentity(Callback):
-    """Marks checkpoints with their run's configuration, and refuses those of another.
-
-    Their weights may have seen this run's test data, and their optimiser state would override its settings.
-    """
-
-    def __init__(self, identity: Identity) -> None:
-        self.identity = identity.weights
-
-    def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
-        checkpoint["identity"] = self.identity.settings
-
-    def check(self, path: Path) -> None:
-        try:
-            stored = Identity(torch.load(path, map_location="cpu", weights_only=True, mmap=True)["identity"])
-        except (UnpicklingError, RuntimeError, KeyError, TypeError) as error:
-            raise UserError(
-                f"{path} is not a checkpoint that swim wrote. Name a run's checkpoints/last.ckpt."
-            ) from error
-        if differences := stored.differences(self.identity):
-            raise UserError(f"{path} is from a run that differs in {name_some(differences)}. Use that run's settings.")
 
 
 class RunProgress(ProgressBar):

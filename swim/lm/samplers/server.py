@@ -1,0 +1,86 @@
+"""Sampling from a separate `vllm serve`, which is sent each version of the adapter."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import requests as http
+
+from swim.core.errors import UserError
+from swim.core.paths import Location
+from swim.lm.api import KEY_VARIABLE, checked_url
+from swim.lm.model import LanguageModel
+from swim.lm.samplers.base import Sampler, complete
+from swim.lm.samplers.vllm import refuse_biases, sampling_options, write_adapter
+from swim.lm.sequences import Completion, Request
+from swim.lm.vision import find_picture
+
+CONNECT_SECONDS = 10
+
+
+class VLLMServerSampler(Sampler):
+    """The server is sent the prompts, and reads adapters from a folder that it shares with the trainer.
+
+    Args:
+        base_url: The server, such as http://localhost:8000/v1. A key, if it needs one, is read from SWIM_API_KEY.
+        adapter_dir: A folder at the same path on both machines. By default, the temporary folder of this one.
+        concurrency: Requests in flight at once, from each process.
+        timeout: Seconds to wait for one text.
+    """
+
+    def __init__(
+        self, base_url: str, adapter_dir: Location | None = None, concurrency: int = 128, timeout: float = 600.0
+    ) -> None:
+        if concurrency < 1 or timeout <= 0:
+            raise UserError("--model.sampler needs a concurrency of at least 1, and a timeout above 0.")
+        self.base_url = checked_url(base_url)
+        self.adapter_dir = adapter_dir
+        self.concurrency = concurrency
+        self.timeout = timeout
+
+    def check(self) -> None:
+        self._call("models", timeout=min(self.timeout, CONNECT_SECONDS))
+
+    def sample(self, lm: LanguageModel, requests: Sequence[Request], temperature: float) -> list[Completion]:
+        refuse_biases(requests)
+        if lm.sight and any(find_picture(request.prompt) for request in requests):
+            raise UserError("A vLLM server takes no pictures with token ids. Use --model.sampler swim.VLLMSampler.")
+        with TemporaryDirectory(prefix="swim-adapter-", dir=self.adapter_dir) as folder:
+            # A new name each time: the server keeps weights, and prefixes, under the old ones.
+            name = {"lora_name": Path(folder).name}
+            self._call("load_lora_adapter", name | {"lora_path": str(write_adapter(lm, Path(folder)))})
+            pool = ThreadPoolExecutor(self.concurrency)
+            try:
+                return list(pool.map(partial(self._draw, lm, name["lora_name"], temperature), requests))
+            finally:
+                pool.shutdown(wait=False, cancel_futures=True)
+                with suppress(UserError):  # it would hide why the server could not answer
+                    self._call("unload_lora_adapter", name, min(self.timeout, CONNECT_SECONDS))
+
+    def _draw(self, lm: LanguageModel, adapter: str, temperature: float, request: Request) -> Completion:
+        body = {"model": adapter, "prompt": request.prompt, "return_token_ids": True}
+        (drawn,) = self._call("completions", body | sampling_options(lm, request, temperature)).json()["choices"]
+        return complete(lm, request, drawn["token_ids"], drawn["logprobs"]["token_logprobs"])
+
+    def _call(self, route: str, body: dict[str, Any] | None = None, timeout: float | None = None) -> http.Response:
+        url, key = f"{self.base_url}/{route}", os.environ.get(KEY_VARIABLE)
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        waits = CONNECT_SECONDS, timeout or self.timeout
+        try:
+            response = http.request("POST" if body else "GET", url, json=body, headers=headers, timeout=waits)
+        except http.RequestException as error:
+            raise UserError(
+                f"The vLLM server at {self.base_url} does not answer ({type(error).__name__}). Start it and run the "
+                "command again, which resumes the run."
+            ) from error
+        if not response.ok:
+            raise UserError(
+                f"{url} answered {response.status_code}: {response.text[:300]}\nThe server needs --enable-lora, a high "
+                "enough --max-lora-rank, VLLM_ALLOW_RUNTIME_LORA_UPDATING=1 and access to --model.sampler.adapter_dir."
+            )
+        return response
