@@ -1,5 +1,6 @@
 """The `swim` command. It imports a verb's code only when that verb is run."""
 
+import gc
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -46,12 +47,15 @@ def run(argv: list[str]) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # by default, a quarter of PyTorch's import goes to looking for garbage
     try:
         run(sys.argv[1:])
     except (UserError, OSError) as error:
         sys.exit(f"swim: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        gc.freeze()  # and a second more on the way out
 
 
 if __name__ == "__main__":

@@ -14,9 +14,9 @@ from swim.domains.chess.engine import Stockfish
 from swim.domains.chess.guidance import TEMPLATES, facts, judgement_of
 from swim.domains.chess.judging import Judgement, best_moves, judge, streaks
 from swim.domains.chess.maia import likely_moves
-from swim.domains.chess.picking import pick_games
-from swim.domains.chess.positions import Played, Repertoire, read_player
+from swim.domains.chess.positions import Played, Repertoire
 from swim.domains.chess.prompts import REQUEST, ChessPrompter
+from swim.domains.chess.reading import Request, read_players
 from swim.domains.students.data import Baseline, StudentDataModule
 from swim.domains.students.records import Attempts, Mode, Record
 from swim.domains.students.roster import pseudonym
@@ -86,19 +86,10 @@ class LichessDataModule(StudentDataModule):
     def attempts(self) -> Attempts:
         assert self.pool_size
         roster, named = (self.students, set()) if isinstance(self.students, int) else (0, set(self.students))
-        wanted = named | set(map(pseudonym, named))
-        games, tally = pick_games(
-            self.path or SAMPLE,
-            max(roster, self.pool_size + self.outside_pool),
-            self.min_games,
-            self.max_games,
-            named=lambda player: bool(wanted) and pseudonym(player) in wanted,
-        )
-        records = []
-        for player, own in games.items():
-            moves, sides = read_player(player, own, self.moves_per_game, self.split_seed)
-            records += moves
-            self._sides |= {(played.game.id, played.color): played for played in sides}
+        path, count = self.path or SAMPLE, max(roster, self.pool_size + self.outside_pool)
+        wanted = frozenset(named | set(map(pseudonym, named)))
+        request = Request(path, count, wanted, self.min_games, self.max_games, self.moves_per_game, self.split_seed)
+        records, self._sides, tally = read_players(request)
         return Attempts(records, tally.left_out(), tally.notes() if self.path else [SYNTHETIC, *tally.notes()])
 
     def prepare(self, records: Sequence[Record]) -> list[Record]:

@@ -124,7 +124,8 @@ class Stockfish:
         key = self.name, self.depth
         select = "SELECT lines FROM searches WHERE (engine, depth, fen, wanted) = (?, ?, ?, ?)"
         found = {query: row[0] for query in queries for row in database.execute(select, (*key, *query))}
-        missing = [query for query in queries if query not in found]
+        if not (missing := [query for query in queries if query not in found]):
+            return found
         progress = tqdm(desc="Stockfish", total=len(missing), unit=" searches", delay=5, leave=False, disable=None)
         with progress, ThreadPool(self.workers or cpu_count()) as pool:
             for start in range(0, len(missing), SEARCHES_PER_COMMIT):

@@ -41,7 +41,7 @@ def judge(engine: Stockfish, moves: Sequence[tuple[str, str]]) -> list[Judgement
     best = engine.best([fen for fen, _ in moves], BEST_MOVES)
     lines = {(fen, line.move): line for (fen, _), some in zip(moves, best, strict=True) for line in some}
     others = [move for move in moves if move not in lines]
-    lines.update(zip(others, engine.score(others), strict=True))
+    lines.update(zip(others, engine.score(others) if others else [], strict=True))
     return [Judgement(move[0], lines[move], tuple(some)) for move, some in zip(moves, best, strict=True)]
 
 
