@@ -11,4 +11,5 @@ model:
     max_new_tokens: 16
 data: data.yaml
 trainer:
-  max_epochs: 1 # for each student
+  max_epochs: 1 # both for each student
+  max_steps: 6

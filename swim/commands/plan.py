@@ -100,9 +100,9 @@ def stored_identity(run: Run) -> Identity | None:
     return Identity(read_json(run.identity)) if run.identity.exists() else None
 
 
-def finished_run(identity: Identity, likeliest: Run) -> Run | None:
+def finished_run(identity: Identity, *likeliest: Run) -> Run | None:
     """A run with the weights that this configuration trains, however it was evaluated."""
-    for run in [likeliest, *map(Run, sorted(RUNS.resolve().glob("*")))]:
+    for run in [*likeliest, *map(Run, sorted(RUNS.resolve().glob("*")))]:
         stored = stored_identity(run) if run.finished and run.model.exists() else None
         if stored and stored.weights == identity.weights:
             return run

@@ -100,9 +100,12 @@ class Recipe(LightningCLI):
         """Put off: the stages come first, and a Trainer must not exist while they run."""
 
     @property
+    def files(self) -> list[Path]:
+        return [Path(arg.removeprefix("--config=")) for arg in self.args if arg.endswith((".yaml", ".yml"))]
+
+    @property
     def name(self) -> str:
-        files = (arg.removeprefix("--config=") for arg in self.args if arg.endswith((".yaml", ".yml")))
-        return Path(next(files, "run")).stem
+        return self.files[0].stem if self.files else "run"
 
     @property
     def generates(self) -> bool:

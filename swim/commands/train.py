@@ -120,7 +120,7 @@ def evaluate(plan: Plan, verb: str) -> None:
 
 
 def _trained_run(plan: Plan) -> Run:
-    if run := finished_run(plan.identity, plan.run):
+    if run := finished_run(plan.identity, plan.run, *(Run(file.resolve().parent) for file in plan.recipe.files)):
         return run
     refuse_overwriting(plan, plan.run)
     raise UserError("No finished run has this configuration. Run `swim fit` with it, or give a run's config.yaml.")

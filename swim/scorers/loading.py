@@ -1,6 +1,7 @@
 """Load the scorer of a finished run."""
 
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -10,6 +11,7 @@ from lightning.pytorch.utilities import rank_zero_warn
 from swim.core.data import SwimDataModule
 from swim.core.errors import UserError
 from swim.core.hardware import default_device
+from swim.core.hashing import digest
 from swim.core.rubric import Rubric
 from swim.core.runs import MANIFEST, Manifest
 from swim.scorers.arts import ArTS
@@ -25,7 +27,7 @@ KINDS: dict[str, type[Scorer]] = {
     scorer.kind: scorer for scorer in (ArTS, EncoderScorer, LengthScorer, LinearScorer, PublishedArTS)
 }
 
-_in_use: WeakValueDictionary[tuple[Path, int, torch.device], Scorer] = WeakValueDictionary()
+_in_use: WeakValueDictionary[str, Scorer] = WeakValueDictionary()
 
 
 def load_scorer(
@@ -70,7 +72,7 @@ def verifier_for(
     """A verifier that may judge `data`. Rewards and evaluators that name the same run share one copy."""
     if is_published(run):
         rank_zero_warn(f"{run}: overlap unknown. It may have been trained on this run's test examples.")
-        return load_scorer(run, device, rubric=data.rubric)
+        return _shared(digest(run, data.rubric.to_dict(), device), lambda: load_scorer(run, device, rubric=data.rubric))
     model_dir = scorer_dir(run).resolve()
     manifest = Manifest.read(model_dir)
     if as_reward:
@@ -85,8 +87,12 @@ def verifier_for(
                     f"The verifier {run} was not trained to score {trait} from {scale.min} to {scale.max} "
                     f"on task {name}. Train one on this data."
                 )
-    key = (model_dir, (model_dir / MANIFEST).stat().st_mtime_ns, device)
-    scorer = _in_use[key] = _in_use.get(key) or load_scorer(model_dir, device, scorer_class)
+    key = digest(model_dir, (model_dir / MANIFEST).stat().st_mtime_ns, device)
+    return _shared(key, lambda: load_scorer(model_dir, device, scorer_class))
+
+
+def _shared(key: str, load: Callable[[], Scorer]) -> Scorer:
+    scorer = _in_use[key] = _in_use.get(key) or load()
     return scorer
 
 

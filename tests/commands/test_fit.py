@@ -173,6 +173,7 @@ def test_a_checkpoint_chooses_neither_code_nor_settings(swim, tiny_chain, tmp_pa
 def test_a_moved_run_can_be_tested_again(swim, tiny_chain, tmp_path):
     moved = shutil.copytree(tiny_chain.sft, tmp_path / "moved")
     assert printed_run(swim("test", "--config", moved / "config.yaml")).is_relative_to(moved)
+    assert printed_run(swim("test", "--config", moved / "config.yaml", "--run_dir=again")) == tmp_path / "again"
 
 
 def test_max_steps_is_not_capped_at_one_epoch(swim, tiny_chain):
