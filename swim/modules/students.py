@@ -163,7 +163,8 @@ class Students(SFT):
             outputs += self._answer(self.start, compared, "pooled")
         if "untuned" in controls:
             outputs += self._answer([torch.zeros_like(weight) for weight in self.start], compared, "untuned")
-        return self.gather(outputs)
+        places = {id(target): place for place, target in enumerate(targets)}  # controls share their record's own id
+        return self.gather(sorted(outputs, key=lambda output: places[id(output.target)]))
 
     def save(self, model_dir: Path) -> None:
         """The pooled adapter, with the students' under it."""
