@@ -67,9 +67,8 @@ class Vision(ABC):
     def options(self, size: int) -> dict[str, Any]:
         """What makes the model's processor keep a picture whole and at its size."""
 
-    def engine_options(self, size: int) -> dict[str, Any]:
-        """The same for the processor of text and pictures together, which vLLM runs."""
-        return self.options(size)
+    def vllm_takes(self, size: int) -> bool:
+        return True
 
     def frame(self) -> tuple[Tokens, Tokens]:
         """What the processor puts before and after the patches, beyond what the chat template does."""
@@ -104,8 +103,8 @@ class SmolVLM(Vision):
     def options(self, size: int) -> dict[str, Any]:
         return {"do_image_splitting": False, "size": {"longest_edge": size}, "max_image_size": {"longest_edge": size}}
 
-    def engine_options(self, size: int) -> dict[str, Any]:
-        return self.options(size) | {"image_seq_len": (size // self.patch_pixels) ** 2}
+    def vllm_takes(self, size: int) -> bool:
+        return size == self.config.vision_config.image_size
 
     def frame(self) -> tuple[Tokens, Tokens]:
         edge, whole = self.tokenizer.convert_tokens_to_ids(["<fake_token_around_image>", "<global-img>"])

@@ -33,7 +33,7 @@ def groups(lm, size=128):
 if __name__ == "__main__":
     on_gpu = torch.cuda.is_available()
     model = adapted(sys.argv[1], "cuda" if on_gpu else "cpu")
-    requests = groups(model, 256)
-    drawn = VLLMSampler(engine={} if on_gpu else CPU_ENGINE).sample(model, requests, 1.0)
+    requests = groups(model, 512)
+    drawn = VLLMSampler(engine={} if on_gpu else CPU_ENGINE | {"max_model_len": 1024}).sample(model, requests, 1.0)
     assert (gap := largest_gap(model, requests, drawn, 1.0)) < 0.05, gap
-    print("vLLM follows the trainer")
+    print("vLLM follows the trainer", float(gap))

@@ -10,6 +10,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 from swim import UserError
 from swim.lm.logprobs import backpropagate, token_logprobs
 from swim.lm.samplers.builtin import BuiltinSampler
+from swim.lm.samplers.vllm import VLLMSampler, objection
 from swim.lm.sequences import TokenSequence
 from tests.lm.oracle import adapted
 from tests.lm.pictures import CHAT, Noise, groups
@@ -80,6 +81,13 @@ def test_mistakes_are_explained(lm, tiny_llama):
         lm.chat.prompt(CHAT, Noise(100, 0))
     with pytest.raises(UserError, match="cannot see pictures"):
         adapted(tiny_llama).chat.prompt(CHAT, Noise(128, 0))
+
+
+def test_vllm_is_not_given_a_picture_of_a_size_that_it_refuses(tiny_model):
+    lm = adapted(tiny_model("idefics3"))
+    assert objection(lm, groups(lm, 512)) is None
+    with pytest.raises(UserError, match="image_size is the one that it was made for"):
+        VLLMSampler().sample(lm, groups(lm, 256), 1.0)
 
 
 def test_smolvlm_gets_what_its_own_processor_gives(downloaded):

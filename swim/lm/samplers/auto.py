@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from swim.lm.model import LanguageModel
 from swim.lm.samplers.base import Sampler
 from swim.lm.samplers.builtin import BuiltinSampler
-from swim.lm.samplers.vllm import VLLMSampler, vllm_is_missing
+from swim.lm.samplers.vllm import VLLMSampler, objection, vllm_is_missing
 from swim.lm.sequences import Completion, Request
 
 
 class AutoSampler(Sampler):
-    """vLLM if it is installed and the model is on a GPU; otherwise, and under token guidance, the built-in sampler."""
+    """vLLM if it is installed and the model is on a GPU; otherwise, and for what vLLM cannot do, the built-in sampler."""
 
     def __init__(self) -> None:
         self.chosen: Sampler | None = None
@@ -21,7 +21,7 @@ class AutoSampler(Sampler):
         return VLLMSampler() if use_vllm else BuiltinSampler()
 
     def sample(self, lm: LanguageModel, requests: Sequence[Request], temperature: float) -> list[Completion]:
-        if any(request.bias for request in requests):
+        if objection(lm, requests):
             return BuiltinSampler().sample(lm, requests, temperature)
         self.chosen = self.chosen or self.choose(lm)
         return self.chosen.sample(lm, requests, temperature)

@@ -16,7 +16,7 @@ from swim.core.paths import Location
 from swim.lm.api import KEY_VARIABLE, checked_url
 from swim.lm.model import LanguageModel
 from swim.lm.samplers.base import Sampler, complete
-from swim.lm.samplers.vllm import refuse_biases, sampling_options, write_adapter
+from swim.lm.samplers.vllm import require_possible, sampling_options, write_adapter
 from swim.lm.sequences import Completion, Request
 from swim.lm.vision import find_picture
 
@@ -47,7 +47,7 @@ class VLLMServerSampler(Sampler):
         self._call("models", timeout=min(self.timeout, CONNECT_SECONDS))
 
     def sample(self, lm: LanguageModel, requests: Sequence[Request], temperature: float) -> list[Completion]:
-        refuse_biases(requests)
+        require_possible(lm, requests)
         if lm.sight and any(find_picture(request.prompt) for request in requests):
             raise UserError("A vLLM server takes no pictures with token ids. Use --model.sampler swim.VLLMSampler.")
         with TemporaryDirectory(prefix="swim-adapter-", dir=self.adapter_dir) as folder:

@@ -23,12 +23,20 @@ def vllm_is_missing(quantization: str | None) -> bool:
     return not find_spec("vllm") or bool(quantization and not find_spec("vllm_bnb_plugin"))
 
 
-def refuse_biases(requests: Sequence[Request]) -> None:
+def objection(lm: LanguageModel, requests: Sequence[Request]) -> str | None:
+    """What vLLM cannot do of these requests."""
     if any(request.bias for request in requests):
-        raise UserError(
-            "The vLLM sampler cannot follow level_guidance or topic_guidance. Use --model.sampler "
-            "swim.BuiltinSampler, or set both to 0 under --data.prompt."
-        )
+        return "follow level_guidance or topic_guidance, unless both are 0 under --data.prompt"
+    if vision := lm.chat.vision:
+        pictures = filter(None, (vision.collapse(request.prompt)[1] for request in requests))
+        if not all(vision.vllm_takes(picture.size) for picture in pictures):
+            return "show this model a picture, unless image_size is the one that it was made for"
+    return None
+
+
+def require_possible(lm: LanguageModel, requests: Sequence[Request]) -> None:
+    if reason := objection(lm, requests):
+        raise UserError(f"The vLLM sampler cannot {reason}. Use --model.sampler swim.BuiltinSampler.")
 
 
 def write_adapter(lm: LanguageModel, folder: Path) -> Path:
@@ -60,7 +68,7 @@ def _engine_prompt(lm: LanguageModel, prompt: Tokens) -> dict[str, Any]:
     return {
         "prompt_token_ids": list(tokens),
         "multi_modal_data": {"image": picture.draw()},
-        "mm_processor_kwargs": lm.chat.vision.engine_options(picture.size),
+        "mm_processor_kwargs": lm.chat.vision.options(picture.size),
     }
 
 
@@ -88,7 +96,7 @@ class VLLMSampler(Sampler):
 
     @isolate_rng()  # an engine reseeds every global generator when it starts
     def sample(self, lm: LanguageModel, requests: Sequence[Request], temperature: float) -> list[Completion]:
-        refuse_biases(requests)
+        require_possible(lm, requests)
         with lm.own_precision():  # under autocast the engine would compute its rotary table in bfloat16
             results = self._generate(lm, requests, temperature)
         completions = []
