@@ -13,6 +13,11 @@ STUDENTS = "students"
 """The folder in a run's `model/` that has one for each student."""
 
 
+def text_key(text: str) -> str:
+    """The same for copies of a text that differ only in case, spacing or punctuation."""
+    return re.sub(r"[\W_]+", "", text.casefold()) or text
+
+
 @dataclass(frozen=True)
 class Example:
     """One piece of student work. As a target for generation, only `task` and `scores` are read."""
@@ -30,7 +35,7 @@ class Example:
 
     def content(self) -> object:
         """What it is known by across runs: its letters and digits, since ids change when a table is sorted or grows."""
-        return re.sub(r"[\W_]+", "", self.text.casefold()) or self.text
+        return text_key(self.text)
 
     def dump(self) -> dict[str, Any]:
         """Its line in `swim inspect --dump`."""

@@ -108,6 +108,15 @@ def test_an_interruption_leaves_a_whole_workbook(swim, tiny_chain, tmp_path, mon
     assert pd.read_excel(tmp_path / "class.xlsx").text.tolist() == ["=1+1", "@CAPS1 said so.", "c", "d"]
 
 
+def test_saving_as_it_goes_writes_each_essay_only_a_few_times(tiny_chain, tmp_path, monkeypatch):
+    script(monkeypatch, *[["One more."]] * 90)
+    sizes = []
+    monkeypatch.setattr("swim.domains.essays.simulator.write_essays", lambda _, essays, __: sizes.append(len(essays)))
+    Simulator.load(tiny_chain.sft).simulate(n=90, batch_size=1, out=tmp_path / "class.csv")
+    assert sizes[:3] == [1, 2, 3] and sizes[-1] == 90
+    assert sum(sizes) < 6 * 90
+
+
 def test_a_table_of_profiles_is_never_replaced(swim, tiny_chain, tmp_path):
     (tmp_path / "pupils.csv").write_text("id,task,ideas,age\n007,recess,1,9\n008,otters,4,9\n")
     args = ["simulate", tiny_chain.sft, "--profiles", "pupils.csv", "--overwrite", "--out"]

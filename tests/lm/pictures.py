@@ -35,5 +35,6 @@ if __name__ == "__main__":
     model = adapted(sys.argv[1], "cuda" if on_gpu else "cpu")
     requests = groups(model, 512)
     drawn = VLLMSampler(engine={} if on_gpu else CPU_ENGINE | {"max_model_len": 1024}).sample(model, requests, 1.0)
-    assert (gap := largest_gap(model, requests, drawn, 1.0)) < 0.05, gap
+    gap = largest_gap(model, requests, drawn, 1.0)
+    assert gap < 0.05, gap
     print("vLLM follows the trainer", float(gap))

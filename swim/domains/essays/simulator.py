@@ -33,6 +33,7 @@ from swim.scorers.base import Scorer
 from swim.scorers.loading import load_scorer
 from swim.scorers.stored import scorer_dir
 
+SAVE_GROWTH = 1.25
 ATTEMPTS = 8
 
 
@@ -96,16 +97,22 @@ class Simulator:
     def batches(
         self, targets: Sequence[Target], drawing: Drawing, out: str | Path | None = None
     ) -> Iterator[list[SimulatedEssay]]:
-        """Each batch as it is done, by which time `out` is a whole table of the essays so far."""
+        """Each batch as it is done. `out` is always a whole table, and has them all when this ends or fails."""
         if drawing.best_of > 1 and self.verifier is None:
             raise UserError("--best-of needs a verifier, and this run was trained without swim.ProfileAlignment.")
         essays: list[SimulatedEssay] = []
         size = max(1, drawing.batch_size // drawing.best_of)
-        for start in range(0, len(targets), size):
-            essays += self._write(targets[start : start + size], drawing)
-            if out:
+        saved = 0
+        try:
+            for start in range(0, len(targets), size):
+                essays += self._write(targets[start : start + size], drawing)
+                if out and len(essays) >= saved * SAVE_GROWTH:  # after every batch would take quadratic time
+                    write_essays(out, essays, self.rubric)
+                    saved = len(essays)
+                yield essays[start:]
+        finally:
+            if out and len(essays) > saved:
                 write_essays(out, essays, self.rubric)
-            yield essays[start:]
 
     def _write(self, targets: Sequence[Target], drawing: Drawing) -> list[SimulatedEssay]:
         essays = [SimulatedEssay(target, "", {}) for target in targets]

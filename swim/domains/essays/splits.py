@@ -1,11 +1,10 @@
 """Dividing essays among train, validation and test without putting a student or a text on two sides."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from swim.core.hashing import digest
-from swim.core.records import SPLITS, Example, Split
+from swim.core.records import SPLITS, Example, Split, text_key
 
 DEFAULT_SHARES = (70, 15, 15)
 SPLIT_WORDS: dict[str, Split] = {
@@ -13,12 +12,6 @@ SPLIT_WORDS: dict[str, Split] = {
     **dict.fromkeys(("val", "valid", "validation", "dev", "development"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
-
-
-def text_key(text: str) -> str:
-    """The same for copies of an essay that differ only in case, spacing or punctuation."""
-    return NOT_ALPHANUMERIC.sub("", text.casefold()) or text
 
 
 def linked_groups(*labelings: Sequence[str]) -> list[list[int]]:

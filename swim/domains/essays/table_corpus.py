@@ -8,11 +8,11 @@ from statistics import fmean
 
 from swim.core.cells import clean_text, fold, is_filled, parse_number
 from swim.core.errors import UserError, name_some
-from swim.core.records import SPLITS, Corpus, Example, LeftOut, Split
+from swim.core.records import SPLITS, Corpus, Example, LeftOut, Split, text_key
 from swim.core.rubric import Rubric, Scale, Scores, Task
 from swim.core.tables import Row, Table
 from swim.domains.essays.rubric_file import ONLY_TASK, ROLES, RubricFile
-from swim.domains.essays.splits import SPLIT_WORDS, count_straddlers, draw_splits, text_key
+from swim.domains.essays.splits import SPLIT_WORDS, count_straddlers, draw_splits
 
 MAX_ESSAY_CHARACTERS = 50_000
 COLUMNS_FILE = "columns.json"

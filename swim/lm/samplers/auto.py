@@ -10,7 +10,7 @@ from swim.lm.sequences import Completion, Request
 
 
 class AutoSampler(Sampler):
-    """vLLM if it is installed and the model is on a GPU; otherwise, and for what vLLM cannot do, the built-in sampler."""
+    """vLLM if it is installed, the model is on a GPU and it can do what is asked; otherwise the built-in sampler."""
 
     def __init__(self) -> None:
         self.chosen: Sampler | None = None
