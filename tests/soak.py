@@ -25,7 +25,9 @@ from tests.tiny_models import write_chat_model, write_t5, write_vision_model
 SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGKILL, signal.SIGINT)
 KINDS = ("verifier", "sft", "grpo", "chain", "roster", "probes", "tutor")
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["tests.tiny_models", "swim.commands.train", "swim.modules.grpo", "swim.modules.verifier"])
+PROCESSES.set_forkserver_preload(
+    ["tests.tiny_models", "swim.commands.train", "swim.modules.grpo", "swim.modules.verifier"]
+)
 
 
 def command_line(folder, args):

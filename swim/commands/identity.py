@@ -72,7 +72,7 @@ class Identity:
         return Identity({k: v for k, v in self.settings.items() if not any(fnmatch(k, p) for p in patterns)})
 
     def only(self, patterns: tuple[str, ...]) -> Identity:
-        return Identity({k: v for k, v in self.settings.items() if k not in self.without(patterns).settings})
+        return Identity({k: v for k, v in self.settings.items() if any(fnmatch(k, p) for p in patterns)})
 
     @property
     def weights(self) -> Identity:

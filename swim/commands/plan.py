@@ -17,6 +17,7 @@ from swim.core.data import SwimDataModule
 from swim.core.errors import UserError, name_some
 from swim.core.hashing import digest
 from swim.core.runs import MANIFEST, Run, find_model_dir, read_json
+from swim.domains.students.roster import pseudonym
 from swim.modules.base import SwimModule
 
 CONTINUES = "continues"
@@ -200,4 +201,6 @@ def _identify(recipe: Recipe, fingerprint: str, known: dict[str, Plan]) -> Ident
     places = tuple(key for key, value in settings.items() if key.startswith("data.") and _is_place(value))
     unused = () if recipe.generates else GENERATION
     kept = Identity(settings).without(INCIDENTAL + places + unused)
-    return Identity({key: by_content(value) for key, value in kept.settings.items()} | {"data": fingerprint})
+    # Loggers are given the identity, so a student's name must not be in it.
+    named = {key: pseudonym(str(value)) for key, value in kept.only(("model.*.student",)).settings.items()}
+    return Identity({key: by_content(value) for key, value in kept.settings.items()} | named | {"data": fingerprint})

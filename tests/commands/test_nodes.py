@@ -18,7 +18,8 @@ def assert_alike(one, two):
     files = sorted(path.relative_to(one) for path in one.glob("model/**/adapter_model.safetensors"))
     assert files
     for file in files:
-        torch.testing.assert_close(load_file(two / file), load_file(one / file), atol=1e-4, rtol=0)
+        first, second = (torch.cat([w.flatten() for w in load_file(run / file).values()]) for run in (one, two))
+        assert (first - second).abs().mean() < 1e-7  # a hundredth of one update
     assert read_json(two / "metrics.json") == pytest.approx(read_json(one / "metrics.json"), abs=1e-3)
     rows = [
         [(r["id"], r.get("method"), r["text"]) for r in read_jsonl(run / "predictions.jsonl")] for run in (one, two)

@@ -52,6 +52,14 @@ def train_stages(folder, recipes, simulator_model, tutor_model, *tutor_options):
     return SimpleNamespace(simulator=simulator, probes=probes, sft=sft, args=args)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def full_precision():
+    """In bfloat16, a random model's likeliest move depends on what it is batched with."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("swim.lm.stored.fastest_dtype", lambda _: torch.float32)
+        yield
+
+
 @pytest.fixture(scope="module")
 def chain(tmp_path_factory, stockfish, tiny_model, tiny_llama):
     folder = tmp_path_factory.mktemp("tutor")
@@ -185,6 +193,14 @@ def test_the_gates_are_the_same_for_every_kind_of_student(chain, tmp_path):
     outcomes = [*[tanh(episode.gain(episode.target) / 500)] * 3, -1]
     assert as_published == pytest.approx([outcome * gate for outcome, gate in zip(outcomes, gates, strict=True)])
     assert episode.profile in str(server.requests[0])
+
+
+def test_a_students_name_is_not_among_the_settings_that_a_logger_gets(chain):
+    ana, ben = (
+        make_plan("fit", [*chain.args, f"--model.evaluator.student.student={n}"]).identity for n in ("Ana", "Ben")
+    )
+    assert ana != ben
+    assert "Ana" not in str(ana.settings)
 
 
 def test_probes_of_another_simulator_are_refused(swim, chain):

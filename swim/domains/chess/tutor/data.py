@@ -88,7 +88,7 @@ class ChessTutorDataModule(SwimDataModule):
             mistakes = {split: self._mistakes([move for move in moves if move.split == split]) for split in SPLITS}
         drafts = [draft for split in SPLITS for draft in self._in_styles(mistakes[split])]
         episodes: list[Example] = []
-        left_out = list(self.players.found.left_out)
+        left_out = []
         for draft, text in zip(drafts, self.players.guidance.write(drafts, self.players), strict=True):
             if fault := _fault(draft, text.strip()):
                 left_out.append(LeftOut(f"the message for {draft.id}", fault))

@@ -66,7 +66,7 @@ class Gates:
     def read(self, episodes: Sequence[Episode]) -> list[Reading]:
         """A kind of false claim counts as far as its probe can be trusted: by its share of their validation F1."""
         styles, faults = self.probes.probabilities(torch.stack([state for _, state in self.reader.hear(episodes)]))
-        names, false = self.probes.classes, faults @ self.probes.f1 / self.probes.f1.sum().clamp(min=1e-9)
+        names, false = self.probes.classes, (faults * self.probes.f1).sum(1) / self.probes.f1.sum().clamp(min=1e-9)
         return [
             Reading(names[int(style.argmax())], float(style[names.index(episode.mode)]), float(p))
             for episode, style, p in zip(episodes, styles, false, strict=True)
