@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from copy import copy
-from functools import cached_property
+from functools import cache, cached_property
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -171,6 +171,12 @@ class Stockfish:
         except (chess.engine.EngineError, OSError) as error:
             raise UserError(f"{program} does not answer as Stockfish does. {INSTALL}") from error
         return process
+
+
+@cache
+def standing_engine() -> Stockfish:
+    """For questions that come one at a time. Starting Stockfish takes far longer than such a search."""
+    return Stockfish(workers=1)
 
 
 def _line(result: chess.engine.InfoDict) -> Line:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import chess
 
 from swim.core.errors import UserError, name_some
-from swim.domains.chess.engine import Line, Stockfish, centipawn_loss
+from swim.domains.chess.engine import Line, Stockfish, centipawn_loss, standing_engine
 from swim.domains.chess.judging import LONGEST_STREAK
 from swim.domains.chess.maia import likely_moves
 from swim.domains.chess.moves import describe, legal_moves, states_move
@@ -118,8 +118,7 @@ class ChessPrompter(StudentPrompter):
             if (move := self.read(record, record.answer)) not in (legal := legal_moves(fen)):
                 raise UserError(f"{record.answer!r} is not legal in {fen}. The legal moves are {name_some(legal)}.")
             record = replace(record, answer=move, request=REQUEST)
-        with Stockfish() as engine:
-            return self.hinted([record], engine)[0]
+        return self.hinted([record], standing_engine())[0]
 
 
 def _candidate(board: chess.Board, line: Line, best: Line) -> str:

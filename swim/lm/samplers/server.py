@@ -72,13 +72,18 @@ class VLLMServerSampler(Sampler):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         waits = CONNECT_SECONDS, timeout or self.timeout
         try:
-            response = http.request("POST" if body else "GET", url, json=body, headers=headers, timeout=waits)
+            with http.Session() as session:
+                session.trust_env = False  # prompts go to the named server alone: by no proxy, and after no redirect
+                method = "POST" if body else "GET"
+                response = session.request(
+                    method, url, json=body, headers=headers, timeout=waits, allow_redirects=False
+                )
         except http.RequestException as error:
             raise UserError(
                 f"The vLLM server at {self.base_url} does not answer ({type(error).__name__}). Start it and run the "
                 "command again, which resumes the run."
             ) from error
-        if not response.ok:
+        if response.status_code != 200:
             raise UserError(
                 f"{url} answered {response.status_code}: {response.text[:300]}\nThe server needs --enable-lora, a high "
                 "enough --max-lora-rank, VLLM_ALLOW_RUNTIME_LORA_UPDATING=1 and access to --model.sampler.adapter_dir."

@@ -10,7 +10,7 @@ import torch
 from swim.core.errors import UserError, name_some
 from swim.core.hardware import default_device
 from swim.core.runs import Manifest, require_model_dir
-from swim.domains.chess.engine import Stockfish
+from swim.domains.chess.engine import Stockfish, standing_engine
 from swim.domains.chess.prompts import ChessPrompter
 from swim.domains.chess.tutor.data import STYLES
 from swim.domains.chess.tutor.episodes import scored
@@ -38,7 +38,9 @@ class ChessTutor:
             raise UserError(f"{run} holds no tutor. Name a run of tutor_sft.yaml or tutor_grpo.yaml.")
         lm = frozen_generator(model_dir, torch.device(device or default_device()))
         longest = manifest.settings["max_new_tokens"]
-        return cls(Writer(lm, TutorPrompter(**options), manifest.rubric, AutoSampler(), longest), engine or Stockfish())
+        return cls(
+            Writer(lm, TutorPrompter(**options), manifest.rubric, AutoSampler(), longest), engine or standing_engine()
+        )
 
     def advise(
         self, fen: str, move: str, style: str | None = "socratic", n: int = 1, temperature: float = 0.0, seed: int = 0
@@ -49,6 +51,5 @@ class ChessTutor:
         if n < 1 or temperature < 0:
             raise UserError("-n must be at least 1, and the temperature 0 or more.")
         mistake = ChessPrompter().pose(Record(student="", time=0, problem=fen, answer=move, target=""))
-        with self.engine:
-            episode = replace(scored([mistake], self.engine)[0], mode=style or "", tagged=bool(style))
+        episode = replace(scored([mistake], self.engine)[0], mode=style or "", tagged=bool(style))
         return [rollout.output.text for rollout in self.writer.write([episode], [seed], n, temperature)]
