@@ -38,7 +38,8 @@ def _read(request: Request, _versions: object) -> Reading:
         return bool(request.wanted) and pseudonym(player) in request.wanted
 
     games, tally = pick_games(request.path, request.count, request.min_games, request.max_games, named)
-    records, sides = [], {}
+    records: list[Record] = []
+    sides: dict[tuple[str, bool], Played] = {}
     for player, own in games.items():
         moves, played = read_player(player, own, request.moves_per_game, request.seed)
         records += moves
