@@ -40,6 +40,8 @@ class Plan:
 
     recipe: Recipe
     data: SwimDataModule
+    reader: SwimDataModule
+    """Holds the same corpus, already read. For a stage, it may be another plan's `data`."""
     identity: Identity
     run: Run
     stages: dict[str, Plan]
@@ -94,7 +96,7 @@ def make_plan(verb: str, args: list[str], callers: tuple[str, ...] = (), known: 
 
     identity = _with_origin(_identify(recipe, reader.fingerprint, known.plans), recipe)
     run = Run(Path(recipe.config.run_dir or RUNS / f"{recipe.name}-{identity.hash}").resolve())
-    return Plan(recipe, reader if callers else data, identity, run, stages)
+    return Plan(recipe, data, reader, identity, run, stages)
 
 
 def stored_identity(run: Run) -> Identity | None:

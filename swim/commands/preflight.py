@@ -32,9 +32,9 @@ def check_data(plan: Plan) -> None:
     """The first run to train checks its own data as it starts."""
     for place, step in enumerate(unfinished(plan)):
         if step.recipe.generates:
-            step.data.prompter.setup(step.data)
+            step.reader.prompter.setup(step.reader)
         if place:
-            step.model().check_data(step.data)
+            step.model().check_data(step.reader)
 
 
 class Preflight(Callback):

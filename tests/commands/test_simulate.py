@@ -89,7 +89,7 @@ def test_copies_and_empty_texts_are_drawn_again(simulator, monkeypatch, training
 
 def test_a_new_assignment_replaces_the_task_and_its_passage(simulator, monkeypatch, tmp_path):
     prompts, render = [], simulator.writer.lm.chat.prompt
-    monkeypatch.setattr(simulator.writer.lm.chat, "prompt", lambda chat: prompts.append(str(chat)) or render(chat))
+    monkeypatch.setattr(simulator.writer.lm.chat, "prompt", lambda chat, _: prompts.append(str(chat)) or render(chat))
     simulator.simulate("ideas=1", task="otters", task_text="Describe {your} pet.", out=tmp_path / "new.jsonl")
     assert "Describe {your} pet." in prompts[0] and "kelp" not in prompts[0]
     (row,) = read_jsonl(tmp_path / "new.jsonl")
