@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from swim.core.errors import UserError
+from swim.core.hashing import file_hash
 from swim.core.runs import ADAPTER_WEIGHTS, Manifest, require_model_dir
 
 PROBES = "probes"
@@ -19,8 +19,7 @@ WEIGHTS = "probes.safetensors"
 
 def adapter_digest(model_dir: Path) -> str:
     """Probes mean something only on the hidden states of the adapter that they were trained on."""
-    with (model_dir / ADAPTER_WEIGHTS).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return file_hash(model_dir / ADAPTER_WEIGHTS)[:16]
 
 
 class ProbeHeads(nn.Module):

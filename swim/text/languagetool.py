@@ -10,6 +10,7 @@ from typing import Any
 import requests
 
 from swim.core.errors import UserError
+from swim.core.http import direct_request
 from swim.text.checker import Checker, ErrorRates, Flag
 
 CATEGORY_OF_ID = {"GRAMMAR": "grammar", "CONFUSED_WORDS": "grammar", "TYPOS": "spelling", "CASING": "casing"}
@@ -66,15 +67,8 @@ class LanguageTool(Checker):
 
     def _post(self, text: str) -> requests.Response:
         try:
-            with requests.Session() as session:
-                # Students' text goes to the named server alone: through no proxy, and after no redirect.
-                session.trust_env = False
-                response = session.post(
-                    f"{self.url}/v2/check",
-                    data={"text": text, "language": self.language},
-                    timeout=self.timeout,
-                    allow_redirects=False,
-                )
+            fields = {"text": text, "language": self.language}
+            response = direct_request("POST", f"{self.url}/v2/check", data=fields, timeout=self.timeout)
         except requests.RequestException as error:
             raise UserError(
                 f"No answer from LanguageTool at {self.url} ({type(error).__name__}). Start it with `{HOW_TO_START}`, "

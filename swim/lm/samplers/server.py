@@ -12,6 +12,7 @@ from typing import Any
 import requests as http
 
 from swim.core.errors import UserError
+from swim.core.http import direct_request
 from swim.core.paths import Location
 from swim.lm.api import KEY_VARIABLE, checked_url
 from swim.lm.model import LanguageModel
@@ -72,12 +73,7 @@ class VLLMServerSampler(Sampler):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         waits = CONNECT_SECONDS, timeout or self.timeout
         try:
-            with http.Session() as session:
-                session.trust_env = False  # prompts go to the named server alone: by no proxy, and after no redirect
-                method = "POST" if body else "GET"
-                response = session.request(
-                    method, url, json=body, headers=headers, timeout=waits, allow_redirects=False
-                )
+            response = direct_request("POST" if body else "GET", url, json=body, headers=headers, timeout=waits)
         except http.RequestException as error:
             raise UserError(
                 f"The vLLM server at {self.base_url} does not answer ({type(error).__name__}). Start it and run the "

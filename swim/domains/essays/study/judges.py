@@ -6,11 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from functools import cached_property
-from hashlib import file_digest
 from pathlib import Path
 
 from swim.core.errors import UserError
-from swim.core.hashing import digest
+from swim.core.hashing import digest, file_hash
 from swim.core.records import Example
 from swim.core.rubric import Rubric, Scores
 from swim.core.runs import Manifest, find_model_dir
@@ -51,7 +50,7 @@ class Judge:
         if not (self.source and Path(self.source).is_dir()):
             return min(self.known_as)
         folder = scorer_dir(self.source) if self.manifest else Path(self.source)
-        return digest([_file_hash(file) for file in sorted(folder.iterdir()) if file.is_file()])
+        return digest([file_hash(file) for file in sorted(folder.iterdir()) if file.is_file()])
 
     @property
     def fitted_to(self) -> str:
@@ -89,11 +88,6 @@ class Judge:
     def scores(self, essays: Sequence[Example]) -> list[Scores] | None:
         found = [self.known.get((essay.task, essay.text)) for essay in essays]
         return [scores for scores in found if scores is not None] if None not in found else None
-
-
-def _file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()
 
 
 def gather_judges(runs: Sequence[StoredRun], scorers: Sequence[NamedScorer]) -> list[Judge]:
