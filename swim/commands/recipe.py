@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 import yaml
 from jsonargparse import ArgumentError, Namespace
+from jsonargparse.typing import Path as ParsedPath
 from jsonargparse.typing import PositiveInt, register_type
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from omegaconf.errors import OmegaConfBaseException
@@ -31,8 +32,9 @@ TRAINER_DEFAULTS = {
 
 
 def locate(name: object) -> Location:
-    """The parser works in the folder of the file it is reading, so this is where a relative path gets its meaning."""
-    return Location(Path(find_shipped(str(name))).expanduser().resolve())
+    """A relative path gets its meaning here, from the folder of the file that the parser is reading."""
+    path = Path(ParsedPath(str(name), mode="").absolute)
+    return Location((path if path.exists() else Path(ParsedPath(find_shipped(str(name)), mode="").absolute)).resolve())
 
 
 def locate_source(name: object) -> Source:

@@ -44,5 +44,5 @@ def stratified_subset(examples: Sequence[Example], size: int, seed: int) -> list
     return [example for example in examples if example.id in chosen]
 
 
-def chunks(items: Sequence[T], size: int) -> list[list[T]]:
+def chunks[T](items: Sequence[T], size: int) -> list[list[T]]:
     return [list(items[start : start + size]) for start in range(0, len(items), size)]

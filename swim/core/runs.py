@@ -15,7 +15,7 @@ from swim.core.hashing import example_hash
 from swim.core.records import Example
 from swim.core.rubric import Rubric
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "swim.json"
 ADAPTER_WEIGHTS = "adapter_model.safetensors"
 
@@ -63,9 +63,10 @@ class Manifest:
     rubric: Rubric
     settings: dict[str, Any]
     training_hashes: list[str] = field(repr=False)
+    format_version: int = FORMAT_VERSION
 
     def write(self, model_dir: Path) -> None:
-        fields = {"format_version": FORMAT_VERSION, **vars(self), "rubric": self.rubric.to_dict()}
+        fields = {**vars(self), "rubric": self.rubric.to_dict()}
         write_json(model_dir / MANIFEST, fields)
 
     @classmethod
@@ -74,9 +75,7 @@ class Manifest:
         try:
             fields = read_json(path)
             require_known_format(path, fields["format_version"])
-            return cls(
-                fields["kind"], Rubric.from_dict(fields["rubric"]), fields["settings"], fields["training_hashes"]
-            )
+            return cls(**fields | {"rubric": Rubric.from_dict(fields["rubric"])})
         except (ValueError, KeyError, TypeError) as error:
             raise UserError(
                 f"{path} is damaged ({error!r}). Restore it from a copy, or train the run again."

@@ -18,7 +18,7 @@ def folder() -> Path:
     return pooch.os_cache("swim") / "report"
 
 
-def cached(method: object, items: Sequence[T], compute: Callable[[list[T]], Sequence[Any]]) -> list[Any]:
+def cached[T](method: object, items: Sequence[T], compute: Callable[[list[T]], Sequence[Any]]) -> list[Any]:
     """One result an item, computing only those that `method` has not given before. All three must suit JSON."""
     path = folder() / f"{digest(__version__, method)}.json"
     known = {}

@@ -70,7 +70,7 @@ class Named(Protocol):
 N = TypeVar("N", bound=Named)
 
 
-def by_method(runs: Iterable[N]) -> dict[str, list[N]]:
+def by_method[N: Named](runs: Iterable[N]) -> dict[str, list[N]]:
     """The folds and seeds of each method, in the order that the user gave."""
     methods = defaultdict(list)
     for run in runs:
