@@ -8,6 +8,13 @@ from swim.core.rubric import Scale, plain_number
 
 MISSING_MARKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
 NUMBER = re.compile(r"[+-]?(\d{1,15}([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,2})?")
+SPREADSHEET_ERROR = re.compile(
+    r"""\#[¡¿]?[^\W\d]+([/.\ ]([^\W\d]+|0))?\.?[!?;]  # in any language: #DIV/0!, #¿NOMBRE?, #ЗНАЧ!
+    | \#([^\W\d]/[^\W\d]|nv|yok|hiányzik|není_k_dispozici|nedostupný|getting_data)  # #N/A and its like end in no mark
+    | (err|fehler):\s?5\d\d  # LibreOffice
+    | \#{3,}  # a column too narrow to show its number""",
+    re.VERBOSE,
+)
 
 
 def clean_text(cell: str) -> str:
@@ -25,6 +32,11 @@ def is_filled(cell: str) -> bool:
     return cell.strip()[:5].lower() not in MISSING_MARKS
 
 
+def is_spreadsheet_error(cell: str) -> bool:
+    """Whether the cell holds what a spreadsheet program shows for a failed formula."""
+    return len(cell) < 40 and bool(SPREADSHEET_ERROR.fullmatch(fold(cell)))
+
+
 def snake_case(name: str) -> str:
     """`Word Choice`, `word-choice` and `WordChoice` as `word_choice`."""
     spaced = fold(re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]|ID\b)", " ", name))
@@ -34,6 +46,11 @@ def snake_case(name: str) -> str:
 def loose_name(name: str) -> str:
     """The same for names that differ only in letter case, spacing or punctuation."""
     return snake_case(name).replace("_", "")
+
+
+def person_key(name: str) -> str:
+    """The same for one person's name or id in other case, spacing or punctuation. `1-12` and `11-2` stay apart."""
+    return re.sub(r"(?<!\d)_|_(?!\d)", "", snake_case(fold(name).removesuffix(".0"))) or fold(name)
 
 
 def parse_number(cell: str) -> float | None:

@@ -1,6 +1,6 @@
 import pytest
 
-from swim.core.cells import loose_name, parse_score, snake_case
+from swim.core.cells import is_spreadsheet_error, loose_name, parse_score, person_key, snake_case
 from swim.core.rubric import Scale
 
 HALVES = Scale(1, 4, 0.5)
@@ -32,3 +32,17 @@ def test_names():
     assert {snake_case(name) for name in ("Word Choice", " word-choice", "WordChoice")} == {"word_choice"}
     assert snake_case("Cohe\u0301sion") == "cohésion"
     assert loose_name("EssayID") == loose_name("essay_id ") == "essayid"
+
+
+def test_spreadsheet_errors_in_any_language():
+    errors = "#DIV/0! #N/A #NAME? #SPILL! #¡DIV/0! #¿NOMBRE? #WERT! #NV #N/D! #ДЕЛ/0! #DĚLENÍ_NULOU! Err:502 #####"
+    assert [cell for cell in errors.split() if not is_spreadsheet_error(f" {cell} ")] == []
+    assert not any(map(is_spreadsheet_error, ["", "#", "#12", "#A12", "#winning", "#1 is my dog!", "3", "N/A", "Why?"]))
+
+
+def test_one_person_has_one_key():
+    assert len(set(map(person_key, ["Al Smith, Jr.", "al smith jr", " AL  SMITH JR. ", "Al-Smith,Jr"]))) == 1
+    assert person_key("O\u2019Brien") == person_key("OBrien")
+    assert person_key("17.0") == person_key("17")
+    people = ["Al Smith", "Al Smith Jr", "Al Smith Sr", "1-12", "11-2", "112", "李明", "李朋", "?", "??", ""]
+    assert len(set(map(person_key, people))) == len(people)
