@@ -1,9 +1,12 @@
 """What readers yield and generators write."""
 
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from swim.core.errors import name_some
 from swim.core.rubric import Rubric, Scores
 
 Split = Literal["train", "val", "test"]
@@ -48,6 +51,18 @@ class LeftOut:
 
     where: str
     reason: str
+
+
+def describe_left_out(rows: Sequence[LeftOut], most_reasons: int = 10, most_places: int = 3) -> str:
+    """A count, and for each of the commonest reasons a line with its first few places."""
+    places = defaultdict(list)
+    for row in rows:
+        places[row.reason].append(row.where)
+    ranked = sorted(places.items(), key=lambda entry: -len(entry[1]))
+    lines = [f"  {reason} ({len(some):,}): {name_some(some, most_places)}" for reason, some in ranked[:most_reasons]]
+    if rest := sum(len(some) for _, some in ranked[most_reasons:]):
+        lines.append(f"  other reasons ({rest:,})")
+    return "\n".join([f"Left out: {len(rows):,}", *lines]) if rows else "Nothing was left out."
 
 
 @dataclass(frozen=True)
