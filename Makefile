@@ -16,13 +16,14 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Python 3.14 or later. In this folder pyenv insists on .python-version; outside it, the default one serves.
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv .venv || (cd / && $(PYTHON) -m venv "$(CURDIR)/.venv")
 
-.venv/installed: setup.cfg constraints.txt | $(BIN)/python
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) .
 	touch $@
 
-.venv/installed-dev: setup.cfg constraints.txt | $(BIN)/python
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[dev]'
 	touch $@ .venv/installed
