@@ -1,4 +1,4 @@
-"""95% intervals from a seeded percentile bootstrap.
+"""95% intervals that hold for few items: Student's t for means, and a seeded bootstrap for other statistics.
 
 A resample is a row of weights that says how often each item was drawn, so a statistic is computed for hundreds of
 resamples by one matrix product.
@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtri, stdtrit
 
 RESAMPLES = 1000
-PERCENTILES = (2.5, 97.5)
+UPPER = 0.975
 WEIGHTS_AT_ONCE = 2_000_000
 
 Statistic = Callable[[np.ndarray], np.ndarray]
@@ -34,49 +35,61 @@ class Estimate:
         return {f"{measure}{end}{slash}{rest}": value for end, value in ends.items() if value is not None}
 
 
-def resampled(statistic: Statistic, count: int, groups: Sequence[Hashable] | None = None, seed: int = 0) -> np.ndarray:
-    """The statistic of the items as they are, and then of each resample. Items of one group are drawn together."""
+def mean(values: ArrayLike, groups: Sequence[Hashable] | None = None) -> Estimate | None:
+    """Give `groups`, one label a value, if values are not independent: several answers of one student, say.
+
+    The standard error is the jackknife's over groups. Without groups, that is the usual one.
+    """
+    array = np.asarray(values, float)
+    if not array.size or not np.isfinite(value := float(array.mean())):
+        return None
     numbers: dict[Hashable, int] = {}
-    group_of = np.array([numbers.setdefault(g, len(numbers)) for g in (range(count) if groups is None else groups)])
-    units, rng = len(numbers), np.random.default_rng(seed)
-    resamples = RESAMPLES if units > 1 else 0
+    group_of = np.arange(array.size) if groups is None else [numbers.setdefault(g, len(numbers)) for g in groups]
+    sizes, sums = np.bincount(group_of), np.bincount(group_of, array - value)
+    if not (freedom := len(sizes) - 1):
+        return Estimate(value, None, None, array.size)
+    shifts_without_each = sums / (array.size - sizes)
+    margin = float(stdtrit(freedom, UPPER) * np.sqrt(freedom * shifts_without_each.var()))
+    return Estimate(value, value - margin, value + margin, array.size)
+
+
+def paired_difference(after: ArrayLike, before: ArrayLike, groups: Sequence[Hashable] | None = None) -> Estimate | None:
+    """The mean of `after` minus that of `before`, which are measured on the same items."""
+    return mean(np.asarray(after, float) - np.asarray(before, float), groups)
+
+
+def resampled(statistic: Statistic, count: int) -> np.ndarray:
+    """The statistic of the items as they are, and then of each resample."""
+    rng, resamples = np.random.default_rng(0), RESAMPLES if count > 1 else 0
     at_once = max(1, WEIGHTS_AT_ONCE // count)
     with np.errstate(divide="ignore", invalid="ignore"):
         results = [statistic(np.ones((1, count)))]
         for done in range(0, resamples, at_once):
             rows = min(at_once, resamples - done)
-            drawn = rng.integers(units, size=(rows, units)) + units * np.arange(rows)[:, None]
-            weights = np.bincount(drawn.ravel(), minlength=rows * units).reshape(rows, units)
-            results.append(statistic(weights[:, group_of].astype(float)))
+            drawn = rng.integers(count, size=(rows, count)) + count * np.arange(rows)[:, None]
+            weights = np.bincount(drawn.ravel(), minlength=rows * count).reshape(rows, count)
+            results.append(statistic(weights.astype(float)))
     return np.concatenate(results)
 
 
 def estimate(values: np.ndarray, count: int) -> Estimate | None:
-    """Summarise what `resampled` gave. None if the figure itself is undefined."""
-    if not np.isfinite(values[0]):
+    """Summarise what `resampled` gave. None if the figure itself is undefined.
+
+    Percentiles of resamples lie too close together when items are few. They are moved apart by the factor that turns
+    a mean's percentile interval into Student's.
+    """
+    if not np.isfinite(value := float(values[0])):
         return None
     defined = values[1:][np.isfinite(values[1:])]
-    low, high = np.percentile(defined, PERCENTILES).tolist() if len(defined) > RESAMPLES / 2 else (None, None)
-    return Estimate(float(values[0]), low, high, count)
+    if len(defined) <= RESAMPLES / 2:
+        return Estimate(value, None, None, count)
+    widening = np.sqrt(count / (count - 1)) * stdtrit(count - 1, UPPER) / ndtri(UPPER)
+    low, high = (value + widening * (np.quantile(defined, [1 - UPPER, UPPER]) - value)).tolist()
+    return Estimate(value, low, high, count)
 
 
-def bootstrap(
-    statistic: Statistic, count: int, groups: Sequence[Hashable] | None = None, seed: int = 0
-) -> Estimate | None:
-    return estimate(resampled(statistic, count, groups, seed), count) if count else None
-
-
-def mean(values: ArrayLike, groups: Sequence[Hashable] | None = None, seed: int = 0) -> Estimate | None:
-    """Give `groups`, one label a value, if values are not independent: several answers of one student, say."""
-    array = np.asarray(values, float)
-    return bootstrap(lambda weights: weights @ array / weights.sum(1), len(array), groups, seed)
-
-
-def paired_difference(
-    after: ArrayLike, before: ArrayLike, groups: Sequence[Hashable] | None = None, seed: int = 0
-) -> Estimate | None:
-    """The mean of `after` minus that of `before`, which are measured on the same items."""
-    return mean(np.asarray(after, float) - np.asarray(before, float), groups, seed)
+def bootstrap(statistic: Statistic, count: int) -> Estimate | None:
+    return estimate(resampled(statistic, count), count) if count else None
 
 
 def weighted_median(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Behavioural fidelity (F) and guidance responsiveness (R): a mean for each student, then the mean of those."""
+"""Fidelity and responsiveness as torchmetrics, for a loop of your own."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,54 +7,39 @@ import torch
 from torch import Tensor
 from torchmetrics import Metric
 
-from swim.core import intervals
 from swim.domains.students.records import Record
+from swim.domains.students.summary import over_students
 
 Judge = Callable[[Sequence[Record], Sequence[str]], list[float]]
 
 
-class StudentMean(Metric):
-    """Every student counts the same, however many records they have. Those with none do not count."""
+class JudgedMean(Metric):
+    """Scores the answers to records of one kind, and passes over the others. Students with none do not count."""
 
     full_state_update = False
+    higher_is_better = True
+    guided: bool
     sums: Tensor
     counts: Tensor
 
-    def __init__(self, students: Sequence[str], **kwargs: Any) -> None:
+    def __init__(self, students: Sequence[str], judge: Judge, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self.judge = judge
         self.places = {student: place for place, student in enumerate(students)}
         for state in ("sums", "counts"):
             self.add_state(state, torch.zeros(len(students), dtype=torch.float64), dist_reduce_fx="sum")
 
-    def update(self, students: Sequence[str], scores: Sequence[float]) -> None:
-        places = self.sums.new_tensor([self.places[student] for student in students], dtype=torch.long)
+    def update(self, records: Sequence[Record], answers: Sequence[str]) -> None:
+        pairs = [pair for pair in zip(records, answers, strict=True) if pair[0].guided == self.guided]
+        scores = self.judge([record for record, _ in pairs], [answer for _, answer in pairs])
+        places = self.sums.new_tensor([self.places[record.student] for record, _ in pairs], dtype=torch.long)
         self.sums.index_add_(0, places, self.sums.new_tensor(scores))
         self.counts.index_add_(0, places, self.counts.new_ones(len(places)))
 
     def compute(self) -> dict[str, Tensor]:
-        """`mean`; with two students or more, their `deviation` and a 95% interval from resampling them."""
-        means = (self.sums / self.counts)[self.counts > 0]
-        figures = {"mean": means.mean(), "by_record": self.sums.sum() / self.counts.sum()}
-        if (estimate := intervals.mean(means.cpu().numpy())) and estimate.low is not None:
-            figures |= {"low": means.new_tensor(estimate.low), "high": means.new_tensor(estimate.high)}
-            figures["deviation"] = means.std()
-        return figures
-
-
-class JudgedMean(StudentMean):
-    """Scores the answers to records of one kind, and passes over the others."""
-
-    higher_is_better = True
-    guided: bool
-
-    def __init__(self, students: Sequence[str], judge: Judge, **kwargs: Any) -> None:
-        super().__init__(students, **kwargs)
-        self.judge = judge
-
-    def update(self, records: Sequence[Record], answers: Sequence[str]) -> None:  # type: ignore[override]
-        pairs = [pair for pair in zip(records, answers, strict=True) if pair[0].guided == self.guided]
-        own = [record for record, _ in pairs]
-        super().update([record.student for record in own], self.judge(own, [answer for _, answer in pairs]))
+        seen = self.counts > 0
+        figures = over_students(self.sums[seen].tolist(), self.counts[seen].tolist())
+        return {name: self.sums.new_tensor(value) for name, value in figures.items()}
 
 
 class Fidelity(JudgedMean):

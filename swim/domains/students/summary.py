@@ -2,9 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from math import nan
 from typing import Any
 
-from swim.domains.students.metrics import StudentMean
+import numpy as np
+
+from swim.core import intervals
 from swim.domains.students.results import OWN
 
 Row = dict[str, Any]
@@ -38,17 +41,23 @@ def scores_by_method(rows: Sequence[Row], column: str = "score") -> Scores:
     return scores
 
 
+def over_students(sums: Sequence[float], counts: Sequence[int]) -> dict[str, float]:
+    """The `mean` of the students' own means; with two or more, also their `deviation` and a 95% interval."""
+    means = np.divide(sums, counts)
+    if not (estimate := intervals.mean(means)):
+        return {"mean": nan, "by_record": nan}
+    figures = {"mean": estimate.value, "by_record": sum(sums) / sum(counts)}
+    if estimate.low is None or estimate.high is None:
+        return figures
+    return figures | {"low": estimate.low, "high": estimate.high, "deviation": float(means.std(ddof=1))}
+
+
 def student_mean(scored: Iterable[tuple[Row, float]]) -> dict[str, float]:
     """Nothing if there are no scores."""
-    students, values = [], []
+    scores = defaultdict(list)
     for row, value in scored:
-        students.append(row["student"])
-        values.append(float(value))
-    if not students:
-        return {}
-    metric = StudentMean(sorted(set(students)), sync_on_compute=False)  # each process has every row
-    metric.update(students, values)
-    return {name: float(value) for name, value in metric.compute().items()}
+        scores[row["student"]].append(float(value))
+    return over_students([*map(sum, scores.values())], [*map(len, scores.values())]) if scores else {}
 
 
 def summarise(rows: Sequence[Row]) -> dict[str, float]:

@@ -38,7 +38,7 @@ def difference(after: float | None, before: float | None) -> float | None:
 
 
 def estimate(rows: Sequence[Row], measure: Measure) -> Estimate | None:
-    """Positions are resampled."""
+    """The rows of one position count as one draw."""
     measured = [(value, row["fen"]) for row in rows if (value := measure(row)) is not None]
     return mean([value for value, _ in measured], [fen for _, fen in measured])
 
