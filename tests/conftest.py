@@ -3,6 +3,7 @@ import os
 # Before any library reads them: tests use only what is already on this machine.
 os.environ["WANDB_MODE"] = "offline"
 os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["SWIM_PSEUDONYM_SECRET"] = "tests"  # or one would be made in the home folder
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ["OMP_NUM_THREADS"] = "1"
 

@@ -87,6 +87,10 @@ class SwimDataModule(LightningDataModule):
     def save(self, model_dir: Path) -> None:
         """Leave in a generator's `model/` what is needed to use it without the data."""
 
+    def public_row(self, row: dict[str, Any]) -> dict[str, Any]:
+        """A row of predictions without any name or words of a real student."""
+        return row
+
     @cached_property
     def corpus(self) -> Corpus:
         corpus = self.read()

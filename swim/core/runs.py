@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import yaml
+from safetensors import SafetensorError
 
 from swim.core.errors import UserError, name_some
 from swim.core.hashing import example_hash
@@ -18,6 +21,13 @@ from swim.core.rubric import Rubric
 FORMAT_VERSION = 2
 MANIFEST = "swim.json"
 ADAPTER_WEIGHTS = "adapter_model.safetensors"
+PRIVATE = "private"
+
+Row = dict[str, Any]
+
+
+class DamagedFile(UserError, ValueError):
+    """A file that swim wrote was cut short or changed."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +64,25 @@ class Run:
     def finished(self) -> bool:
         return self.metrics.exists()
 
+    def write_predictions(self, rows: Sequence[Row], public: Callable[[Row], Row]) -> None:
+        """`public` is the DataModule's `public_row`. If it takes anything out, the whole rows go to `private/`."""
+        if (shown := list(map(public, rows))) != list(rows):
+            write_jsonl(private_twin(self.predictions), rows)
+        else:
+            private_twin(self.predictions).unlink(missing_ok=True)
+        write_jsonl(self.predictions, shown)
+
+    def read_predictions(self) -> list[Row]:
+        """The whole rows, or in a shared copy their public parts."""
+        whole = private_twin(self.predictions)
+        return read_jsonl(whole if whole.exists() else self.predictions)
+
+
+def private_twin(path: Path) -> Path:
+    """Where a run keeps what its `model/` or predictions.jsonl must not show of real students."""
+    path = path.absolute()
+    return path.parent / PRIVATE / path.name
+
 
 @dataclass(frozen=True)
 class Manifest:
@@ -72,16 +101,14 @@ class Manifest:
     @classmethod
     def read(cls, model_dir: Path) -> Manifest:
         path = model_dir / MANIFEST
-        try:
+        with reading(path):
             fields = read_json(path)
             require_known_format(path, fields["format_version"])
             return cls(**fields | {"rubric": Rubric.from_dict(fields["rubric"])})
-        except (ValueError, KeyError, TypeError) as error:
-            raise UserError(
-                f"{path} is damaged ({error!r}). Restore it from a copy, or train the run again."
-            ) from error
 
     def require_layout(self, source: str | Path, layout: dict[str, Any]) -> None:
+        if self.format_version == 1 and "kind" in layout:  # it stored a subclass under its parent's kind
+            layout = layout | {"kind": layout["kind"].partition(":")[0]}
         if (stored := self.settings.get("prompt")) != layout:
             raise UserError(f"{source} was trained with another prompt. Set --data.prompt to match {stored}.")
 
@@ -138,9 +165,29 @@ def write_jsonl(path: Path, rows: Iterable[object]) -> None:
     write_text(path, "".join(json.dumps(row) + "\n" for row in rows))
 
 
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Explains whatever goes wrong in parsing a run's file, or in finding in it what should be there."""
+    try:
+        yield
+    except DamagedFile:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, yaml.YAMLError, SafetensorError) as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise DamagedFile(f"{path} is damaged ({cause}). Restore it from a copy, or make the run again.") from error
+
+
 def read_json(path: Path) -> Any:
-    return json.loads(path.read_bytes())
+    with reading(path):
+        return json.loads(path.read_bytes())
 
 
 def read_jsonl(path: Path) -> list[Any]:
-    return [json.loads(line) for line in path.read_bytes().splitlines()]
+    with reading(path):
+        return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def read_mapping(path: Path) -> dict[str, Any]:
+    """A JSON or YAML file of named entries."""
+    with reading(path):
+        return {**(yaml.safe_load(path.read_bytes()) if path.suffix == ".yaml" else read_json(path))}
