@@ -17,7 +17,7 @@ from swim.core.data import SwimDataModule
 from swim.core.errors import UserError, name_some
 from swim.core.hashing import digest
 from swim.core.runs import MANIFEST, Run, find_model_dir, read_json
-from swim.domains.students.roster import pseudonym
+from swim.domains.students.pseudonyms import without_names
 from swim.modules.base import SwimModule
 
 CONTINUES = "continues"
@@ -199,10 +199,8 @@ def _identify(recipe: Recipe, fingerprint: str, known: dict[str, Plan]) -> Ident
                 return digest(read_json(model_dir / MANIFEST))
         return value
 
-    settings = flatten(recipe.settings())
+    settings = flatten(without_names(recipe.settings()))
     places = tuple(key for key, value in settings.items() if key.startswith("data.") and _is_place(value))
     unused = () if recipe.generates else GENERATION
     kept = Identity(settings).without(INCIDENTAL + places + unused)
-    # Loggers are given the identity, so a student's name must not be in it.
-    named = {key: pseudonym(str(value)) for key, value in kept.only(("model.*.student",)).settings.items()}
-    return Identity({key: by_content(value) for key, value in kept.settings.items()} | named | {"data": fingerprint})
+    return Identity({key: by_content(value) for key, value in kept.settings.items()} | {"data": fingerprint})

@@ -10,6 +10,7 @@ from swim.commands.launch import is_first_process
 from swim.commands.plan import Plan, stored_identity
 from swim.core.errors import UserError, name_some
 from swim.core.runs import Run, write_json, write_text
+from swim.domains.students.pseudonyms import without_names
 
 
 def refuse_overwriting(plan: Plan, run: Run) -> None:
@@ -39,5 +40,5 @@ def claimed(plan: Plan, run: Run) -> Iterator[None]:
         if stored_identity(run) != plan.identity:
             write_json(run.identity, plan.identity.settings)
         settings = plan.resolved() | ({"run_dir": "."} if run == plan.run else {})  # so that the folder can be moved
-        write_text(run.config, yaml.safe_dump(settings, sort_keys=False, allow_unicode=True))
+        write_text(run.config, yaml.safe_dump(without_names(settings), sort_keys=False, allow_unicode=True))
         yield

@@ -21,7 +21,7 @@ from swim.commands.tracking import Wandb
 from swim.commands.trainer import build_trainer
 from swim.core.errors import UserError
 from swim.core.hardware import keep_freed_memory
-from swim.core.runs import Run, write_json, write_jsonl
+from swim.core.runs import Run, write_json
 from swim.modules.base import SwimModule
 
 RESUMES = "The same command resumes the run."
@@ -140,7 +140,7 @@ def _prepare(plan: Plan) -> None:
 
 def _finish(plan: Plan, run: Run, trainer: Trainer, model: SwimModule) -> None:
     if trainer.is_global_zero:
-        write_jsonl(run.predictions, model.predictions)
+        run.write_predictions(model.predictions)
         write_json(run.metrics, model.metrics)
         Wandb(**plan.recipe.config.wandb).finish(trainer.loggers, model.predictions)
         print(f"{metrics_table(run)}\nRun: {run.path}".lstrip("\n"))
