@@ -140,7 +140,7 @@ def _prepare(plan: Plan) -> None:
 
 def _finish(plan: Plan, run: Run, trainer: Trainer, model: SwimModule) -> None:
     if trainer.is_global_zero:
-        run.write_predictions(model.predictions)
+        run.write_predictions(model.predictions, plan.data.public_row)
         write_json(run.metrics, model.metrics)
         Wandb(**plan.recipe.config.wandb).finish(trainer.loggers, model.predictions)
         print(f"{metrics_table(run)}\nRun: {run.path}".lstrip("\n"))
