@@ -44,7 +44,8 @@ def practice_texts():
         return [row["text"] for row in csv.DictReader(table)]
 
 
-def chat_tokenizer(template=TEMPLATE):
+@cache
+def _vocabulary():
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
@@ -54,6 +55,11 @@ def chat_tokenizer(template=TEMPLATE):
         vocab_size=768, special_tokens=specials, initial_alphabet=alphabet, show_progress=False
     )
     tokenizer.train_from_iterator(practice_texts(), trainer)
+    return tokenizer.to_str()
+
+
+def chat_tokenizer(template=TEMPLATE):
+    tokenizer = Tokenizer.from_str(_vocabulary())
     return PreTrainedTokenizerFast(
         tokenizer_object=tokenizer, eos_token="<|im_end|>", pad_token="<|im_end|>", chat_template=template
     )
@@ -69,6 +75,20 @@ def write_chat_model(folder, architecture="llama", **overrides):
             parameter.data += 0.2 * torch.randn_like(parameter)
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    return folder
+
+
+def write_model_with_tower(folder, architecture, text, tower, **options):
+    """A vision-language model that swim shows no pictures to."""
+    tokenizer = chat_tokenizer()
+    tokenizer.add_tokens(["<image>"], special_tokens=True)
+    text = SHAPE | {"vocab_size": len(tokenizer), "eos_token_id": tokenizer.eos_token_id} | text
+    tower = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2} | tower
+    config = AutoConfig.for_model(architecture, text_config=text, vision_config=tower, **options)
+    config.image_token_id = len(tokenizer) - 1
+    torch.manual_seed(0)
+    for part in (AutoModelForImageTextToText.from_config(config), tokenizer):
+        part.save_pretrained(folder)
     return folder
 
 

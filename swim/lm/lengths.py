@@ -1,6 +1,5 @@
 """Whether a corpus fits a model, found without its weights."""
 
-from swim.core.batches import by_task
 from swim.core.data import SwimDataModule
 from swim.core.errors import UserError, name_some
 from swim.core.records import Example
@@ -15,16 +14,31 @@ def text_lengths(chat: ChatRenderer, data: SwimDataModule) -> dict[str, int]:
 def check_lengths(chat: ChatRenderer, data: SwimDataModule, lengths: dict[str, int]) -> None:
     """Name the examples that do not fit the model, since cutting would lose either the profile or the ending."""
 
-    def prompt(example: Example) -> int:
-        return len(chat.prompt(data.prompter.messages(example, data.rubric), data.prompter.picture(example)))
+    limit, prompter = chat.context_length, data.prompter
+    frames: dict[object, int] = {}
 
-    limit, too_long = chat.context_length, []
-    for pool in by_task(data.corpus.examples).values():
-        # Prompts on one task differ by far less than their own length, so most need no rendering.
-        surely_fits = limit - 2 * prompt(pool[0])
-        too_long += [e.id for e in pool if lengths[e.id] > surely_fits and prompt(e) + lengths[e.id] > limit]
-    if too_long:
+    def fits(example: Example) -> bool:
+        messages, picture = prompter.messages(example, data.rubric), prompter.picture(example)
+        choices = prompter.choices(example)
+        shape = (*(message["role"] for message in messages), picture and picture.size)
+        if shape not in frames:
+            frames[shape] = len(chat.prompt([{**message, "content": "?"} for message in messages], picture))
+        own = lengths.get(example.id) or len(chat.completion(example.text))
+        # No token is shorter than a byte, so most prompts need no tokenising.
+        texts = [*(message["content"] for message in messages), max(choices, key=_size, default="")]
+        if frames[shape] + sum(map(_size, texts)) + own <= limit:
+            return True
+        reply = max([own, *(len(chat.completion(choice)) for choice in choices)])
+        return len(chat.prompt(messages, picture)) + reply <= limit
+
+    # Evaluation may add targets of its own, such as a record with another student's advice.
+    examples = [*data.corpus.examples, *data.evaluated("val"), *data.evaluated("test")]
+    if too_long := dict.fromkeys(example.id for example in examples if not fits(example)):
         raise UserError(
             f"With their prompts, these examples exceed the {limit} tokens that {chat.tokenizer.name_or_path} reads: "
             f"{name_some(too_long)}. Use a model with a longer context, shorten the task text, or remove them."
         )
+
+
+def _size(text: str) -> int:
+    return len(text.encode())

@@ -17,7 +17,7 @@ from swim.core.hardware import fastest_dtype
 from swim.core.paths import Source
 from swim.core.records import Example
 from swim.core.rubric import Rubric, Scores
-from swim.lm.backbone import explained_loading, load_whole
+from swim.lm.weights import explained_loading, load_whole, save_pretrained
 from swim.scorers.arts_target import Reading, Target, input_text
 from swim.scorers.base import NeuralScorer, within
 from swim.scorers.padding import encoder_tokens, like_lengths, pad
@@ -62,7 +62,7 @@ class ArTS(NeuralScorer):
         self._open(self.name, rubric, device)
 
     def save(self, model_dir: Path) -> None:
-        self.network.save_pretrained(model_dir)
+        save_pretrained(self.network, model_dir)
         self.tokenizer.save_pretrained(model_dir)
 
     def load(self, model_dir: Path, rubric: Rubric, device: torch.device) -> None:

@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
 
@@ -16,7 +15,7 @@ from swim.core.hardware import fastest_dtype
 from swim.core.paths import Source
 from swim.core.records import Example
 from swim.core.rubric import Rubric, Scores
-from swim.lm.backbone import explained_loading, load_whole
+from swim.lm.weights import explained_loading, load_whole, read_tensors, save_pretrained, write_tensors
 from swim.scorers.base import NeuralScorer, within
 from swim.scorers.level_head import LevelHead
 from swim.scorers.padding import encoder_tokens, like_lengths, pad
@@ -60,13 +59,13 @@ class EncoderScorer(NeuralScorer):
         self.network.head.centre_on(by_task(train))
 
     def save(self, model_dir: Path) -> None:
-        self.network.encoder.save_pretrained(model_dir)
+        save_pretrained(self.network.encoder, model_dir)
         self.tokenizer.save_pretrained(model_dir)
-        save_file(self.network.head.state_dict(), model_dir / HEAD_FILE)
+        write_tensors(model_dir / HEAD_FILE, self.network.head.state_dict())
 
     def load(self, model_dir: Path, rubric: Rubric, device: torch.device) -> None:
         self._open(str(model_dir), rubric, device, use_safetensors=True)
-        self.network.head.load_state_dict(load_file(model_dir / HEAD_FILE))
+        self.network.head.load_state_dict(read_tensors(model_dir / HEAD_FILE))
 
     def freeze(self) -> None:
         self.network.eval().requires_grad_(False)

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from swim.core.errors import UserError
 from swim.core.hashing import file_hash
 from swim.core.runs import ADAPTER_WEIGHTS, Manifest, require_model_dir
+from swim.lm.weights import read_tensors, write_tensors
 
 PROBES = "probes"
 WEIGHTS = "probes.safetensors"
@@ -54,7 +54,7 @@ class ProbeHeads(nn.Module):
 
     def save(self, model_dir: Path) -> None:
         model_dir.mkdir(parents=True, exist_ok=True)
-        save_file(self.state_dict(), model_dir / WEIGHTS)
+        write_tensors(model_dir / WEIGHTS, self.state_dict())
 
     @classmethod
     def load(cls, run: str | Path, simulator: Path) -> ProbeHeads:
@@ -63,7 +63,7 @@ class ProbeHeads(nn.Module):
             raise UserError(f"{run} holds no probes. Name a run of swim.Probes.")
         if manifest.settings["simulator"] != adapter_digest(simulator):
             raise UserError(f"The probes {run} were trained on another simulator than {simulator}.")
-        weights = load_file(model_dir / WEIGHTS)
+        weights = read_tensors(model_dir / WEIGHTS)
         probes = cls(len(weights["centre"]), manifest.settings["classes"], manifest.settings["flags"])
         probes.load_state_dict(weights)
         return probes

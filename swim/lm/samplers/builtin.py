@@ -36,7 +36,8 @@ class BuiltinSampler(Sampler):
 
     @torch.inference_mode()
     def sample(self, lm: LanguageModel, requests: Sequence[Request], temperature: float) -> list[Completion]:
-        order = sorted(range(len(requests)), key=lambda i: requests[i].prompt)
+        alike = [request.prompt if lm.shares_prefixes else (len(request.prompt),) for request in requests]
+        order = sorted(range(len(requests)), key=alike.__getitem__)
         completions: dict[int, Completion] = {}
         with lm.own_precision():
             decode = partial(self._decode, MergedDecoder(lm)) if lm.shares_prefixes else sample_plainly

@@ -17,7 +17,6 @@ from swim.lm.model import LanguageModel
 from swim.lm.samplers.cache import DecodeCache
 
 Projection = Callable[[Tensor], Tensor]
-TYPICAL_ROWS = 64
 
 
 def merged_weight(layer: Any, adapter: str, dtype: torch.dtype) -> Tensor:
@@ -33,15 +32,11 @@ def projection(lm: LanguageModel, *layers: Any) -> Projection:
     weights = [merged_weight(layer, lm.active_adapter, lm.dtype) for layer in layers]
     weight = torch.cat(weights) if len(weights) > 1 else weights[0]
     bias = None if layers[0].bias is None else torch.cat([layer.bias for layer in layers]).to(lm.dtype)
-    if weight.is_cpu and lm.dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported():
-        # oneDNN would otherwise rearrange the weights in every call, which takes as long as the product.
-        packed = torch.ops.mkldnn._reorder_linear_weight(weight, TYPICAL_ROWS)
-        return lambda x: torch.ops.mkldnn._linear_pointwise.default(x, packed, bias, "none", [], "")
     return lambda x: F.linear(x, weight, bias)
 
 
 def normalise(x: Tensor, norm: Any) -> Tensor:
-    return torch.rms_norm(x, x.shape[-1:], norm.weight, norm.variance_epsilon)
+    return F.rms_norm(x, x.shape[-1:], norm.weight, norm.variance_epsilon)
 
 
 class MergedLayer:
