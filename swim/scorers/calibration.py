@@ -5,13 +5,14 @@ that, and a reward cannot ask for a level that its verifier never gives.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from swim.core.batches import by_task
+from swim.core.agreement import pool_cells, scored_by_pool
 from swim.core.records import Example
 from swim.core.rubric import Rubric, Scores, Task
 from swim.core.runs import read_json, write_json
@@ -25,7 +26,7 @@ MOST_STRETCH = 2.5
 
 
 class Calibrated(Scorer):
-    """Another scorer's expected scores, moved along one line for each task and trait."""
+    """Another scorer's expected scores, moved along one line for each task and trait. Small tasks are pooled."""
 
     def __init__(self, scorer: Scorer) -> None:
         self.scorer = scorer
@@ -43,14 +44,14 @@ class Calibrated(Scorer):
     def match(self, train: Sequence[Example], unseen: Sequence[Example], estimates: Sequence[Scores]) -> None:
         """Fit the lines to the other scorer's `estimates` for `unseen` essays, whose own scores play no part."""
         self.lines = {}
-        for task, examples in by_task(train).items():
-            own = [scores for example, scores in zip(unseen, estimates, strict=True) if example.task == task]
-            for trait in self.rubric.tasks[task].traits:
-                real = np.array([example.scores[trait] for example in examples if trait in example.scores])
-                if len(real) and len(own) >= FEWEST_TO_RESCALE_ON:
-                    estimated = np.array([scores[trait] for scores in own])
-                    stretch = min(real.std() / max(estimated.std(), 1e-6), MOST_STRETCH)
-                    self.lines.setdefault(task, {})[trait] = [stretch, real.mean() - stretch * estimated.mean()]
+        estimated = [replace(example, scores=scores) for example, scores in zip(unseen, estimates, strict=True)]
+        pools = pool_cells(self.rubric, estimated, FEWEST_TO_RESCALE_ON)
+        sides = scored_by_pool(pools, train), scored_by_pool(pools, estimated)
+        for (task, trait), pool in pools.items():
+            real, own = (np.array([example.scores[trait] for example in side[pool]]) for side in sides)
+            if len(real) and len(own) >= FEWEST_TO_RESCALE_ON:
+                stretch = min(real.std() / max(own.std(), 1e-6), MOST_STRETCH)
+                self.lines.setdefault(task, {})[trait] = [stretch, real.mean() - stretch * own.mean()]
 
     def moved(self, examples: Sequence[Example], estimates: Sequence[Scores]) -> list[Scores]:
         def move(task: str, trait: str, estimate: float) -> float:
@@ -75,6 +76,9 @@ class Calibrated(Scorer):
 
     def check(self, examples: Sequence[Example]) -> None:
         self.scorer.check(examples)
+
+    def misfiled(self, examples: Sequence[Example]) -> dict[str, str | None]:
+        return self.scorer.misfiled(examples)
 
     def settings(self) -> dict[str, Any]:
         return self.scorer.settings()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from swim.core.batches import by_task
+from swim.core.agreement import pool_cells, scored_by_pool
 from swim.core.records import Example
 from swim.core.rubric import Rubric, Scores
 from swim.core.runs import read_json, write_json
@@ -22,8 +22,16 @@ def _features(examples: Sequence[Example]) -> np.ndarray:
     return np.stack([np.log(words), np.sqrt(words), np.ones(len(words))], axis=1)
 
 
+def _fit(scored: Sequence[Example], trait: str, unseen: Sequence[Example]) -> list[float]:
+    scores = np.array([example.scores[trait] for example in scored])
+    weights = np.linalg.lstsq(_features(scored), scores)[0]
+    predicted = _features(unseen if len(unseen) >= FEWEST_TO_RESCALE_ON else scored) @ weights
+    stretch = scores.std() / predicted.std() if predicted.std() > 1e-6 else 0
+    return (stretch * weights + [0, 0, scores.mean() - stretch * predicted.mean()]).tolist()
+
+
 class LengthScorer(Scorer):
-    """Least squares on the logarithm and root of the word count, for each task and trait.
+    """Least squares on the logarithm and root of the word count, for each task and trait. Small tasks are pooled.
 
     Predictions are rescaled so that on the validation essays they have the mean and spread of the training scores.
     """
@@ -35,19 +43,14 @@ class LengthScorer(Scorer):
         return {}
 
     def fit(self, train: Sequence[Example], val: Sequence[Example]) -> None:
-        self.weights = {}
-        train_by_task, val_by_task = by_task(train), by_task(val)
-        for name, task in self.rubric.tasks.items():
-            self.weights[name] = {trait: [0, 0, scale.min + scale.span / 2] for trait, scale in task.traits.items()}
-            unseen = val_by_task.get(name, [])
-            for trait in task.traits:
-                if scored := [example for example in train_by_task.get(name, []) if trait in example.scores]:
-                    scores = np.array([example.scores[trait] for example in scored])
-                    weights = np.linalg.lstsq(_features(scored), scores)[0]
-                    predicted = _features(unseen if len(unseen) >= FEWEST_TO_RESCALE_ON else scored) @ weights
-                    stretch = scores.std() / predicted.std() if predicted.std() > 1e-6 else 0
-                    weights = stretch * weights + [0, 0, scores.mean() - stretch * predicted.mean()]
-                    self.weights[name][trait] = weights.tolist()
+        pools = pool_cells(self.rubric, train)
+        scored, lines = scored_by_pool(pools, train), {}
+        self.weights = {name: {} for name in self.rubric.tasks}
+        for (task, trait), pool in pools.items():
+            scale = self.rubric.tasks[task].traits[trait]
+            if scored[pool] and pool not in lines:
+                lines[pool] = _fit(scored[pool], trait, [e for e in val if pools.get((e.task, trait)) == pool])
+            self.weights[task][trait] = lines.get(pool, [0, 0, scale.min + scale.span / 2])
 
     def score(self, examples: Sequence[Example]) -> list[Scores]:
         return self.rounded(examples, self.expected(examples))

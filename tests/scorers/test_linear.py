@@ -168,3 +168,11 @@ def test_the_chain_stops_before_grpo(swim, tiny_chain, tmp_path):
     with pytest.raises(UserError, match="Stopped before GRPO"):
         swim("fit", *tiny_chain.grpo_args, f"--model.rewards={rewards}", "--run_dir=grpo")
     assert not (tmp_path / "grpo" / "model").exists()
+
+
+def test_word_count_alone_learns_across_tasks_with_one_essay_each():
+    essays = [Example(str(n), str(n), "train", "word " * 20 * (1 + n % 4), {"x": 1 + n % 4}) for n in range(60)]
+    scorer = LengthScorer()
+    scorer.setup(Rubric({e.task: Task("", {"x": Scale(1, 4)}) for e in essays}), torch.device("cpu"))
+    scorer.fit(essays[:40], [])
+    assert scorer.score(essays[40:]) == [essay.scores for essay in essays[40:]]

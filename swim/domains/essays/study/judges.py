@@ -81,9 +81,9 @@ class Judge:
             return scorer.score([Example(str(i), task, "test", text, {}) for i, (task, text) in enumerate(texts)])
 
         new = list(dict.fromkeys((e.task, e.text) for e in essays if (e.task, e.text) not in self.known))
-        on_disk = Path(source).is_dir()  # what a Hub name stands for can change
+        lasting = Path(source).is_dir() and not own_class  # what a Hub name or a class stands for can change
         method = "scores", self.content, None if self.manifest else rubric.to_dict()
-        self.known |= zip(new, cached(method, new, score) if on_disk or not new else score(new), strict=True)
+        self.known |= zip(new, cached(method, new, score) if lasting or not new else score(new), strict=True)
 
     def scores(self, essays: Sequence[Example]) -> list[Scores] | None:
         found = [self.known.get((essay.task, essay.text)) for essay in essays]

@@ -5,7 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from swim.core.agreement import averages, cells_of, kappa, kappa_terms, kappas, mean_of_defined
+from swim.core.agreement import (
+    averages,
+    count_pools,
+    kappa,
+    kappa_terms,
+    kappas,
+    mean_of_defined,
+    measured_cells,
+    pools_by_task,
+)
 from swim.core.intervals import Estimate, bootstrap, estimate, mean, resampled
 from swim.core.records import Example
 from swim.core.rubric import Rubric, Scores
@@ -26,8 +35,9 @@ LENGTH_NEIGHBOURS = 5
 
 def _resampled_kappas(rubric: Rubric, predicted: Sequence[Scores], essays: Sequence[Example]) -> dict[str, np.ndarray]:
     """Sets of one size are resampled alike, so the figures of two that share their profiles are paired."""
-    terms = kappa_terms(rubric, predicted, essays)
-    return averages(rubric, resampled(lambda weights: kappas(weights @ terms), len(essays)))
+    cells = measured_cells(rubric, essays)
+    terms = kappa_terms(rubric, cells, predicted, essays)
+    return averages(cells, resampled(lambda weights: kappas(weights @ terms), len(essays)))
 
 
 def qwk_figures(rubric: Rubric, predicted: Sequence[Scores], essays: Sequence[Example]) -> dict[str, Estimate | None]:
@@ -47,35 +57,46 @@ def qwk_gain(
 
 
 def qwk_at_fixed_length(rubric: Rubric, predicted: Sequence[Scores], essays: Sequence[Example]) -> Estimate | None:
-    """Kappa in which chance means swapping targets among the five essays on a task that are nearest in length.
+    """Kappa in which chance means swapping targets among the five essays on a task (or pool) nearest in length.
 
     It is 0 if, length being equal, the scores say nothing of the target, and 1 if they match it. The bootstrap draws
     whole groups of five.
     """
-    cells = {cell: index for index, cell in enumerate(cells_of(rubric))}
-    groups = _length_groups(essays)
-    observed, by_chance = np.zeros((2, len(groups), len(cells)))
+    cells = measured_cells(rubric, essays)
+    groups = _length_groups(essays, pools_by_task(cells))
+    observed, by_chance = np.zeros((2, len(groups), count_pools(cells)))
     for number, rows in enumerate(groups):
-        task = essays[rows[0]].task
-        for trait in rubric.tasks[task].traits:
+        for trait in rubric.traits:
             pairs = np.array(
                 [(essays[i].scores[trait], predicted[i][trait]) for i in rows if trait in essays[i].scores]
             )
             if len(pairs) > 1:
-                costs = (pairs[:, :1] - pairs[:, 1]) ** 2
-                observed[number, cells[task, trait]] = costs.trace()
-                by_chance[number, cells[task, trait]] = (costs.sum() - costs.trace()) / (len(pairs) - 1)
+                pool, costs = cells[essays[rows[0]].task, trait], (pairs[:, :1] - pairs[:, 1]) ** 2
+                observed[number, pool] = costs.trace()
+                by_chance[number, pool] = (costs.sum() - costs.trace()) / (len(pairs) - 1)
     return bootstrap(
-        lambda weights: averages(rubric, kappa(weights @ observed, weights @ by_chance))["qwk"], len(groups)
+        lambda weights: averages(cells, kappa(weights @ observed, weights @ by_chance))["qwk"], len(groups)
     )
 
 
-def _length_groups(essays: Sequence[Example]) -> list[np.ndarray]:
-    tasks = defaultdict(list)
+def _length_groups(essays: Sequence[Example], pools: dict[str, frozenset[int]]) -> list[np.ndarray]:
+    together = defaultdict(list)
     for row in sorted(range(len(essays)), key=lambda row: len(essays[row].text.split())):
-        tasks[essays[row].task].append(row)
-    enough = (rows for rows in tasks.values() if len(rows) >= 2 * LENGTH_NEIGHBOURS)
+        if essays[row].task in pools:
+            together[pools[essays[row].task]].append(row)
+    enough = (rows for rows in together.values() if len(rows) >= 2 * LENGTH_NEIGHBOURS)
     return [group for rows in enough for group in np.array_split(rows, len(rows) // LENGTH_NEIGHBOURS)]
+
+
+def task_headings(rubric: Rubric, essays: Sequence[Example]) -> dict[str, str]:
+    """The columns of a table of QWK by task, by their metric. Pooled tasks share one."""
+    together = defaultdict(list)
+    for task, pools in pools_by_task(measured_cells(rubric, essays)).items():
+        together[pools].append(task)
+    return {
+        f"qwk_task/{first}": f"{1 + len(others):,} tasks, pooled" if others else f"Task {first}"
+        for first, *others in together.values()
+    } | {"qwk_by_task": "Mean"}
 
 
 def measure_agreement(essay_set: EssaySet, scorer: str, judge: Judge) -> None:

@@ -6,7 +6,7 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from swim.core.batches import by_task
+from swim.core.agreement import pool_cells, scored_by_pool
 from swim.core.hashing import derive_seed
 from swim.core.intervals import mean
 from swim.core.records import Example
@@ -20,7 +20,7 @@ from swim.report.request import Request
 from swim.report.runs import StoredRun
 
 PERCENTILES = (10, 90)
-"""Among the real profiles of a task. The ends of a scale may never have been seen in training."""
+"""Among the real profiles of a task or pool. The ends of a scale may never have been seen in training."""
 
 Pair = tuple[Target, Target]
 
@@ -28,11 +28,14 @@ Pair = tuple[Target, Target]
 def sweep_targets(essay_set: EssaySet, count: int) -> dict[str, list[Pair]]:
     """For each trait, `count` held-out profiles with that trait set low and high. A pair shares its seed."""
     pairs: dict[str, list[Pair]] = {}
+    pools = pool_cells(essay_set.rubric, essay_set.essays)
+    real = scored_by_pool(pools, essay_set.essays)
     for trait in essay_set.rubric.traits:
         scored = [essay for essay in essay_set.essays if trait in essay.scores]
+        alike = {task: real[pools[task, trait]] for task in {essay.task for essay in scored}}
         ends = {
             task: np.percentile([essay.scores[trait] for essay in essays], PERCENTILES, method="nearest").tolist()
-            for task, essays in by_task(scored).items()
+            for task, essays in alike.items()
         }
         movable = [essay for essay in scored if ends[essay.task][0] < ends[essay.task][1]]
         for number, essay in enumerate(islice(cycle(movable), count)):

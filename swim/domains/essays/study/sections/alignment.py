@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from swim.core.agreement import FEWEST_ESSAYS
 from swim.domains.essays.study.columns import LENGTH, Column
 from swim.domains.essays.study.essay_sets import strength
-from swim.domains.essays.study.score_agreement import LENGTH_NEIGHBOURS, TRAIT_GROUPS
+from swim.domains.essays.study.score_agreement import LENGTH_NEIGHBOURS, TRAIT_GROUPS, task_headings
 from swim.domains.essays.study.sections.cells import MARKS, by_scorer, judged, shaded, title_of
 from swim.domains.essays.study.study import Study
 from swim.report.blocks import Cell, Chart, Section, Table
@@ -16,7 +17,8 @@ ASKED = "Scores asked for"
 MOST_LEVELS = 5
 LEAD = (
     "Quadratic weighted kappa (QWK) compares the score asked for with the score given, counting large "
-    "misses more than small ones. It is found for each trait of each task, and then averaged."
+    "misses more than small ones. It is found for each trait of each task, and then averaged. "
+    f"Tasks with fewer than {FEWEST_ESSAYS} essays are pooled."
 )
 
 
@@ -63,7 +65,7 @@ def _parts(study: Study, column: Column, folded: bool) -> Iterator[Table]:
         return
     used = {trait for task in study.rubric.tasks.values() for trait in task.traits}
     traits = {f"qwk_trait/{trait}": title_of(trait) for trait in study.rubric.traits if trait in used} | {"qwk": "Mean"}
-    tasks = {f"qwk_task/{task}": f"Task {task}" for task in study.rubric.tasks} | {"qwk_by_task": "Mean"}
+    tasks = task_headings(study.rubric, [essay for essay_set in study.sets for essay in essay_set.essays])
     for part, measures in {"trait": traits, "task": tasks}.items():
         rows = [[name, *(judged(study, name, column, measure) for measure in measures)] for name in study.methods]
         yield Table(f"By {part}, under {column.heading}", "", ["", *measures.values()], rows, folded=folded)

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from swim.core.errors import UserError
+from swim.core.errors import UserError, name_some
 from swim.core.intervals import Estimate
 from swim.core.records import Example
 from swim.core.rubric import Rubric
 from swim.domains.essays.study.columns import PROVENANCE
 from swim.domains.essays.study.folds import Folds
-from swim.domains.essays.study.score_agreement import qwk_figures
+from swim.domains.essays.study.score_agreement import qwk_figures, task_headings
 from swim.domains.essays.study.sections.cells import shaded, title_of
 from swim.report.blocks import Section, Table, combine
 from swim.report.runs import StoredRun, by_method, numbered
@@ -42,20 +42,23 @@ def verifier_section(runs: Sequence[StoredRun], folds: Folds) -> Section:
         known = {key: title for key, title in REFERENCES.items() if any(f[key] is not None for f in figures.values())}
         parts = {
             "trait": {f"qwk_trait/{t}": title_of(t) for t in rubric.traits if t in used} | {"qwk": "Mean"} | known,
-            "task": {f"qwk_task/{task}": f"Task {task}" for task in rubric.tasks} | {"qwk_by_task": "Mean"},
+            "task": task_headings(rubric, [essay for run in alike for essay in _essays(run)]),
         }
         where = f", data {number}" if len(corpora) > 1 else ""
         for part, columns in parts.items():
             rows = [[name, *(shaded(found.get(key)) for key in columns)] for name, found in figures.items()]
-            note = f"On the {'validation' if split == 'val' else 'test'} split of tasks {', '.join(rubric.tasks)}."
+            note = f"On the {'validation' if split == 'val' else 'test'} split of tasks {name_some(rubric.tasks)}."
             tables.append(Table(f"By {part}{where}", note if part == "trait" else "", ["", *columns.values()], rows))
     return Section("Verifiers", LEAD, tables, everything)
 
 
+def _essays(run: StoredRun) -> list[Example]:
+    return [Example(row["id"], row["task"], "test", "", row["target"]) for row in run.rows]
+
+
 def _figures(run: StoredRun, rubric: Rubric) -> dict[str, Estimate | float | None]:
     try:
-        essays = [Example(row["id"], row["task"], "test", "", row["target"]) for row in run.rows]
-        agreement = qwk_figures(rubric, [row["predicted"] for row in run.rows], essays)
+        agreement = qwk_figures(rubric, [row["predicted"] for row in run.rows], _essays(run))
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise UserError(
             f"The scores in {run.path} are damaged ({error!r}). Write them again with `swim test`."
