@@ -12,6 +12,7 @@ COLUMN_FLAGS = {
     "id": "The column with each essay's id.",
     "task": "The column that says which assignment an essay answers.",
     "student": "The column that says who wrote it; each student is kept in one split.",
+    "rater": "The column that says who scored it, where each rater has a row.",
     "split": "The column with your own train, val and test.",
 }
 
@@ -23,7 +24,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="swim init",
         description=f"Draft {', '.join(FILES)} from a table of scored essays. Nothing is overwritten.",
-        epilog="Columns are guessed unless named. Give `none` to leave the id, task, student or split unused.",
+        epilog="Columns are guessed unless named. Give `none` to leave the id, task, student, rater or split unused.",
         allow_abbrev=False,
     )
     parser.add_argument("table", type=Path, metavar="TABLE", help="A CSV, TSV, xlsx, JSONL or Parquet file.")
@@ -43,6 +44,7 @@ def main(argv: list[str]) -> None:
         raise UserError(f"swim init overwrites nothing, and found {name_some(existing)}. Name another --out folder.")
 
     from swim.commands.init_recipes import draft_recipes, find_hardware
+    from swim.core.records import describe_left_out
     from swim.core.tables import read_table
     from swim.domains.essays.column_guess import EXPECTED_HEADERS
     from swim.domains.essays.rubric_draft import draft_rubric, show_account
@@ -65,7 +67,9 @@ def main(argv: list[str]) -> None:
         corpus = TableCorpusReader(table, read_rubric_file(rubric_path)).read(DEFAULT_SHARES, seed=0)
     except UserError as error:
         raise UserError(f"{error}\nThen check the drafts with: {inspect}") from error
-    print(f"Essays: {len(corpus.examples):,}. Rows left out: {len(corpus.left_out):,}.\n\nNext:")
+    print(f"Essays: {len(corpus.examples):,}. {describe_left_out(corpus.left_out)}\n\nNext:")
+    if draft.doubts:
+        print(f"  swim cannot tell whether these are scores: {name_some(draft.doubts, 20)}. --traits settles it.")
     print(f"  Check the traits and their ranges in {rubric_path}.")
     if untold := [name for name, task in draft.tasks.items() if not task.text]:
         print(f'  Type the assignment there, in `text: ""` under `tasks` (task {name_some(untold)}).')

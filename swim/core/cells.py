@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from fractions import Fraction
 
 from swim.core.errors import name_some
 from swim.core.rubric import Scale, plain_number
@@ -59,6 +60,14 @@ def parse_number(cell: str) -> float | None:
     return plain_number(float(text.replace(",", "."))) if NUMBER.fullmatch(text) else None
 
 
+def on_scale(number: float, scale: Scale) -> float | None:
+    """The level that `number` is, or that it rounds to two or more places, as 2.33 does a third."""
+    if number in scale:
+        return number
+    nearest = plain_number(scale.min + scale.level(number) * scale.step)
+    return nearest if number in (round(nearest, places) for places in range(2, 6)) else None
+
+
 def parse_score(cell: str, scale: Scale) -> float | None:
     """None for an unscored cell. Raises a ValueError, worded to follow the cell's place in a message."""
     text = fold(cell)
@@ -67,9 +76,11 @@ def parse_score(cell: str, scale: Scale) -> float | None:
             return value
     if not is_filled(text):
         return None
+    if is_spreadsheet_error(text):
+        raise ValueError(f"{cell.strip()!r} is a spreadsheet's error, from a formula that failed")
     score = parse_number(cell.strip().removesuffix(f"/{plain_number(scale.max)}"))
-    if score is not None and score in scale:
-        return score
+    if score is not None and (value := on_scale(score, scale)) is not None:
+        return value
     problem = "not a number" if score is None and not scale.labels else "not on the scale"
     shown = cell.strip() if len(cell) <= 40 else f"{cell[:20]}..."
     raise ValueError(f"{shown!r} is {problem} (scores are {describe_scale(scale)})")
@@ -78,5 +89,10 @@ def parse_score(cell: str, scale: Scale) -> float | None:
 def describe_scale(scale: Scale) -> str:
     if scale.labels:
         return name_some(scale.labels, 12)
-    steps = "" if scale.step == 1 else f" in steps of {plain_number(scale.step)}"
+    steps = "" if scale.step == 1 else f" in steps of {describe_step(scale.step)}"
     return f"{plain_number(scale.min)} to {plain_number(scale.max)}{steps}"
+
+
+def describe_step(step: float) -> str:
+    """`0.5`, but `1/3`, which no decimal spells."""
+    return str(plain_number(step) if plain_number(step) == step else Fraction(step).limit_denominator())

@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import ftfy
+import chardet
 
 from swim.core.errors import UserError
 
@@ -21,6 +21,12 @@ MAX_FILE_BYTES = 300_000_000
 MAX_ROWS = 200_000
 MAX_ROW_CHARACTERS = 1_000_000
 SAMPLE_ROWS = 50
+ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258", "cp874"),
+    *("cp932", "cp949", "gb18030", "big5", "mac_roman"),
+)
+"""Those in which spreadsheet programs save text."""
 
 # A spreadsheet program would run these as formulas, so we write an apostrophe in front and read it away again.
 FORMULA_START = re.compile(r"'*\s*[=+\-@]")
@@ -44,14 +50,15 @@ def refuse_row_count(path: Path, count: int) -> None:
 
 
 def decode(path: Path) -> str:
-    """UTF-8, UTF-16 with a byte-order mark, or Windows-1252."""
-    return ftfy.guess_bytes(path.read_bytes())[0].removeprefix("\ufeff")
+    content = path.read_bytes()
+    found = chardet.detect(content, max_bytes=MAX_FILE_BYTES, prefer_superset=True, include_encodings=ENCODINGS)
+    if found["encoding"] is None:
+        raise UserError(f"{path} is not a text file, whatever its name says. Save it as UTF-8, or a table as .xlsx.")
+    return content.decode(found["encoding"], errors="replace")  # Kaggle's ASAP table has bytes that cp1252 lacks
 
 
 def delimited_rows(path: Path) -> NumberedRows:
     text = decode(path)
-    if text.startswith(("PK\x03\x04", "ÐÏ\x11")) or "\0" in text[:2]:  # xlsx, xls, or UTF-16 without its mark
-        raise UserError(f"{path} is not a text file, whatever its name says. Save it as .xlsx or as CSV UTF-8.")
     csv.field_size_limit(MAX_ROW_CHARACTERS)
     delimiter = _find_delimiter(text[:MAX_ROW_CHARACTERS])
     records = _tab_lines(text) if delimiter == "\t" and not _is_well_quoted(text, delimiter) else None

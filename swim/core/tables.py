@@ -7,20 +7,23 @@ import json
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime, time
 from difflib import get_close_matches
+from itertools import pairwise, zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from swim.core import table_formats as formats
-from swim.core.cells import fold, loose_name, parse_number, parse_score
+from swim.core.cells import fold, is_spreadsheet_error, loose_name, parse_number, parse_score
 from swim.core.errors import UserError, name_some
 from swim.core.rubric import Scale
 
 DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
+LONGEST_SUBHEADING = 40
 PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,10})(\.\d{0,5}[1-9]|\.0|,\d{1,2})?")
 
 
@@ -164,27 +167,67 @@ def _filled_rows(path: Path, numbered: formats.NumberedRows) -> list[Row]:
     return rows
 
 
+def _is_name(cell: str) -> bool:
+    return bool(cell.strip()) and parse_number(cell[:200]) is None and not is_spreadsheet_error(cell)
+
+
+def _usual_width(rows: list[Row]) -> int:
+    """The commonest number of cells, titles apart. In a tie, the first."""
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    return max(widths, key=widths.__getitem__, default=1)
+
+
 def _from_header(rows: list[Row], expect: set[str]) -> list[Row]:
     """Drop what is above the header: the first row with the most names. A title has few, and data has numbers."""
+    width = _usual_width(rows[: formats.SAMPLE_ROWS][::-1])
 
     def likeness(position: int) -> tuple[int, int]:
-        names = [cell[:200] for cell in rows[position].cells if cell.strip() and parse_number(cell[:200]) is None]
+        names = [cell[:200] for cell in rows[position].cells if _is_name(cell)]
         expected = len(expect.intersection(map(loose_name, names)))
         # Expected names count double, so that they settle a close call but a title of "Essay" does not win.
-        return len(names) + expected, expected
+        return min(len(names), width) + expected, expected
 
-    return rows[max(range(min(len(rows), formats.SAMPLE_ROWS)), key=likeness, default=0) :]
+    header = max(range(min(len(rows), formats.SAMPLE_ROWS)), key=likeness, default=0)
+    for top in (header, header - 1):
+        if 0 <= top < len(rows) - 2 and (joined := _joined_header(*rows[top : top + 3])):
+            return [joined, *rows[top + 2 :]]
+    return rows[header:]
+
+
+def _joined_header(upper: Row, lower: Row, first: Row) -> Row | None:
+    """One header from two rows, if a merged cell spans names of columns with numbers: `Ideas` over `R1` and `R2`."""
+    triples = list(zip_longest(*([cell.strip() for cell in row.cells] for row in (upper, lower, first)), fillvalue=""))
+    above, below = [top for top, _, _ in triples], [low for _, low, _ in triples]
+    spans = any(
+        top and low and next_low and not next_top and parse_number(cell[:200]) is not None
+        for (top, low, cell), (next_top, next_low, _) in pairwise(triples)
+    )
+    names, group = [], ""
+    for top, low in zip(above, below, strict=True):
+        group = top or group
+        names.append(f"{group} {low}".strip() if low and below.count(low) > 1 else low or top)
+    needs_both = names != below and sum(map(bool, above)) > 1
+    is_header = all(_is_name(cell) and len(cell) <= LONGEST_SUBHEADING for cell in filter(None, below))
+    return Row(lower.number, names, list(names)) if spans and needs_both and is_header else None
+
+
+def _refuse_shifted(path: Path, rows: list[Row]) -> None:
+    """A stray separator, as in `Smith, Jr.`, moves the rest of its row. What it pushes out may be an empty cell."""
+    named, usual = len(rows[0].cells), _usual_width(rows)
+    for row in rows:
+        pushed_out_blank = len(row.cells) > max(named, usual) and row.cells[named - 1].strip()
+        if pushed_out_blank or any(map(str.strip, row.cells[named:])):
+            raise UserError(
+                f"{path}, row {row.number} has {len(row.cells)} cells, but the header (row {rows[0].number}) has "
+                f"{named}. Put quotes around any cell that holds the separator, or save the table as .xlsx."
+            )
 
 
 def _under_header(path: Path, rows: list[Row], refuse_wide: bool = False) -> Table:
     if not rows:
         return Table(path, [], [])
-    named = len(rows[0].cells)
-    if refuse_wide and (wide := next((row for row in rows if any(map(str.strip, row.cells[named:]))), None)):
-        raise UserError(
-            f"{path}, row {wide.number} has {len(wide.cells)} cells, but the header (row {rows[0].number}) has "
-            f"{named}. Put quotes around any cell that holds the separator, or save the table as .xlsx."
-        )
+    if refuse_wide:
+        _refuse_shifted(path, rows)
     used = sorted({i for row in rows for i, cell in enumerate(row.cells) if cell.strip()})
 
     def pick(entries: list[Any], empty: Any) -> list[Any]:

@@ -146,3 +146,74 @@ def test_real_tables(real_data, tmp_path):
     assert len(corpus.examples) == 782
     with pytest.raises(UserError, match="has no scores"):
         init.main([str(real_data / "asap" / "valid_set.xlsx"), "--out", str(tmp_path / "unscored")])
+
+
+def cycle(*values):
+    return [values[n % len(values)] for n in N]
+
+
+def test_a_research_tables_measures_and_demographics_are_not_traits(run_init, capsys):
+    like_scores = "grade grade_level SES num_para num_sent grammar_errors Type discourse_type_num math_score year"
+    others = {"MTLD": cycle(40, 55, 71), "holistic_ttr": cycle(0.4, 0.5), "FRL": cycle(0, 1), "wpm": cycle(20, 35, 48)}
+    traits = dict.fromkeys(("Overall", "Sentence Fluency", "Wit"), cycle(1, 2, 3, 4, 5))
+    columns = {"text_id_kaggle": [f"0A{n}F" for n in N], "full_text": BASE["Essay"], **others, **traits}
+    corpus = run_init(columns | dict.fromkeys(like_scores.split(), cycle(1, 2, 3, 4, 5)))
+    assert (corpus.rubric.traits, corpus.examples[7].id) == (("overall", "sentence_fluency", "wit"), "0A7F")
+    assert "cannot tell whether these are scores: FRL, wpm, Wit." in capsys.readouterr().out
+
+
+def test_columns_that_nothing_tells_apart_are_asked_about(run_init):
+    columns = {"Essay": BASE["Essay"], "Inhalt": cycle(1, 2, 3, 4), "Aufbau": cycle(2, 3, 4)}
+    with pytest.raises(UserError, match=r"cannot tell which .* 'Alter' \(11 to 13\).*--traits"):
+        run_init(columns | {"Alter": cycle(11, 12, 13)})
+    assert run_init(columns).rubric.traits == ("inhalt", "aufbau")
+
+
+@pytest.mark.parametrize(
+    "scale",
+    [
+        *(Scale(4, 9, 0.5), Scale(0, 2, 0.25), Scale(0, 100, 5), Scale(10, 60, 10)),
+        *(Scale(-3, 3), Scale(-4, -1), Scale(41, 100), Scale(1, 4, 1 / 3)),
+    ],
+    ids=str,
+)
+def test_scales_with_other_steps(run_init, scale):
+    corpus = run_init({"Essay": BASE["Essay"], "Score": cycle(*(round(value, 2) for value in scale.values))})
+    assert corpus.rubric.tasks["1"].traits == {"score": scale}
+    assert [example.scores["score"] for example in corpus.examples] == cycle(*scale.values)
+
+
+def test_a_column_of_mostly_failed_formulas_is_reported_not_dropped(run_init):
+    with pytest.raises(UserError, match="row 3, column 'Voice': '#DIV/0!' is a spreadsheet's error"):
+        run_init(BASE | {"Voice": cycle(1, "#DIV/0!", "#DIV/0!", 4, "#DIV/0!")})
+
+
+PARTS = [f"Part {n % 3} of essay {n // 3} says what I think." for n in N]
+WHOLE = [" ".join(PARTS[n - n % 3 :][:3]) for n in N]
+ESSAY_IDS, SCORES = [f"E{n // 3}" for n in N], [1 + n // 3 % 4 for n in N]
+
+
+@pytest.mark.parametrize("ids", [{"essay_id_comp": ESSAY_IDS}, {"id": list(N)}, {}])
+def test_a_row_for_each_part_gives_each_whole_essay_once(run_init, ids):
+    parts = {"discourse_text": PARTS, "discourse_quality": cycle(1, 2, 3)}
+    corpus = run_init(ids | {"full_text": WHOLE, "score": SCORES} | parts)
+    assert [(e.text, e.scores) for e in corpus.examples] == [(WHOLE[n], {"score": SCORES[n]}) for n in N[::3]]
+
+
+@pytest.mark.parametrize("ids", [{"essay_id": ESSAY_IDS}, {}])
+def test_a_row_for_each_rater_gives_their_mean(run_init, ids):
+    corpus = run_init(ids | {"Essay": WHOLE, "Rater": cycle(1, 2, 3), "Ideas": cycle(1, 2, 4, 4, 4, 3)})
+    assert [example.scores for example in corpus.examples] == [{"ideas": 2}, {"ideas": 4}] * 10
+    assert corpus.rater_scores[corpus.examples[0].id] == ({"ideas": 1}, {"ideas": 2})
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"Essay": WHOLE, "Trait": cycle("a", "b", "c"), "Score": cycle(1, 2, 3, 4)}, "a trait needs its own column"),
+        ({"essay_id": ESSAY_IDS, "sentence": PARTS, "Score": SCORES}, "join them into one row"),
+    ],
+)
+def test_a_row_for_each_trait_or_sentence_is_refused(run_init, columns, message):
+    with pytest.raises(UserError, match=message):
+        run_init(columns)

@@ -101,6 +101,8 @@ def test_finding_columns(tmp_path):
     [
         ("t.csv", 'id,text\n1,"open\n2,b\n', "row 2: a cell opens with a quotation mark"),
         ("t.csv", "id,text,n\n1,a,2\n2,b, c,3\n3,d,4\n", "row 3 has 4 cells"),
+        ("t.csv", "name,class,note\nAl,7,\nBo Lee, Jr.,7,\nCy,8,\n", "row 3 has 4 cells"),
+        ("t.csv", "name,text\nBo Lee, Jr.,a\nAl,b\nCy,c\n", "row 2 has 3 cells"),
         ("t.csv", "id,text\n", "no rows"),
         ("t.csv", "", "no rows"),
         ("t.csv", "id,text\n1," + "a" * 1_000_001, "row 2.*limit of 1,000,000"),
@@ -131,3 +133,38 @@ def test_limits_on_rows_and_size(tmp_path, monkeypatch):
 
 def test_kaggles_mixed_encoding_and_unclosed_quote_lose_no_row(real_data):
     assert len(read_table(real_data / "asap" / "training_set_rel3.tsv").rows) == 12_978
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1250", "Moja szkoła jest duża i bardzo ją lubię. Często chodzę też do księgarni."),
+        ("cp1250", "Naše škola je velká a učitelé jsou přátelští."),
+        ("cp1251", "Моя школа очень большая."),
+        ("cp1252", "Mañana iré a la escuela, ¿y tú? El niño pequeño está aquí."),
+        ("cp1252", "Très bien, à bientôt. Où est la fenêtre?"),
+        ("cp1252", "La mia scuola è molto grande, però non è così bella come la città."),
+        ("cp1254", "Öğrenciler bugün okula gitti ve çok çalıştı."),  # noqa: RUF001
+        ("cp932", "私の学校はとても大きいです。"),
+        ("utf-16-le", "The café is closed."),
+    ],
+)
+def test_code_pages(tmp_path, encoding, text):
+    path = save(tmp_path / "t.csv", delimited([["id", "text"], [1, text]], ";").encode(encoding))
+    assert read_table(path).rows[0].cells == ["1", text]
+
+
+@pytest.mark.parametrize(
+    ("upper", "lower", "columns"),
+    [
+        ("id,Essay,Scores,,,", ",,Ideas,Voice,Style,Tone", "id,Essay,Ideas,Voice,Style,Tone"),
+        ("id,Essay,Ideas,,Voice,", ",,R1,R2,R1,R2", "id,Essay,Ideas R1,Ideas R2,Voice R1,Voice R2"),
+        (",,Ideas,,Voice,", "id,Essay,R1,R2,R1,R2", "id,Essay,Ideas R1,Ideas R2,Voice R1,Voice R2"),
+        ("About,,Scores,,,", "id,Essay,a,b,c,d", "id,Essay,a,b,c,d"),
+    ],
+)
+def test_a_header_of_two_rows(tmp_path, upper, lower, columns):
+    rows = [upper.split(","), lower.split(","), [1, "One", 1, 2, 3, 4], [2, "Two", 4, 3, 2, 1]]
+    for path in (save(tmp_path / "t.csv", delimited(rows)), workbook(tmp_path / "t.xlsx", essays=rows)):
+        table = read_table(path, expect=["id", "essay"])
+        assert (table.columns, [row.number for row in table.rows]) == (columns.split(","), [3, 4])

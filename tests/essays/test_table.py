@@ -61,8 +61,8 @@ def test_blanks_ids_and_traits_by_task(load):
     assert [(row.where[-5:], row.reason) for row in corpus.left_out] == [
         ("row 5", "no essay text"),
         ("row 6", "no scores"),
-        ("row 7", "repeats row 2"),
         ("row 8", "no essay text, only #NAME?"),
+        ("row 7", "repeats an earlier row's essay and scores"),
     ]
     assert list(corpus.rubric.tasks) == ["a", "b"]
     assert corpus.notes[:2] == [
@@ -110,6 +110,9 @@ def test_a_split_without_val_gets_one_from_its_train(load):
     [
         (["2", "a", "Two", "5", "val"], r"essays.csv, row 3, column 'ideas': '5' is not on the scale"),
         (["2", "a", "Two", "good", "val"], r"essays.csv, row 3, column 'ideas': 'good' is not a number"),
+        (["2", "a", "Two", "#¡DIV/0!", "val"], "row 3, column 'ideas': '#¡DIV/0!' is a spreadsheet's error"),
+        (["#REF!", "a", "Two", "2", "val"], "row 3, column 'id': '#REF!' is a spreadsheet's error"),
+        (["1", "a", "One", "3", "train"], "row 3 scores the essay of row 2 differently"),
         (["1", "a", "Two", "2", "val"], "row 3, column 'id': row 2 has the same id"),
         (["2", "c", "Two", "2", "val"], "row 3, column 'task': 'c' is not one of the tasks"),
         (["2", "", "Two", "2", "val"], "row 3, column 'task': the task is empty"),
@@ -128,3 +131,25 @@ def test_a_table_without_scores_or_without_a_column(load):
         load([["text", "ideas"], ["One", ""]]).read()
     with pytest.raises(UserError, match=r"no column 'ideas'.*Is it 'idea'"):
         load([["text", "idea"], ["One", "2"]]).read()
+
+
+def test_one_student_spelled_several_ways_stays_on_one_side(load):
+    spellings = ("Kid{} Smith, Jr.", "kid{} smith jr", "Kid{} Smith Jr.", "Kid{}  Smith,Jr")
+    rows = [[spellings[n // 10].format(n % 10), f"Essay {n}", 2] for n in range(40)]
+    corpus = load([["student", "text", "ideas"], *rows]).corpus
+    assert len({(n % 10, example.split) for n, example in enumerate(corpus.examples)}) == 10
+
+
+def test_an_id_that_may_be_a_name_is_replaced(load):
+    names = ["Ada", "Li Wu", "okafor_zuri.docx", "MiaLund2", "ivo@school.example", "李明"]
+    codes = ["007", "E012X", "0A16FB9C", "essay-4", "9f1c2d3e-aaaa-4bbb-8ccc-0123456789ab"]
+    corpus = load([["id", "text", "ideas"], *([i, f"Essay {n}", 2] for n, i in enumerate(names + codes))]).corpus
+    assert [example.id for example in corpus.examples] == [f"row {n}" for n in range(2, 8)] + codes
+
+
+@pytest.mark.parametrize("content", [b"", b"\xef\xbb\xbf", b"\xff\xfe", b" \r\n", b"# later\n", b"---\n", b"{}", b"[]"])
+def test_an_empty_rubric_file_is_named(load, tmp_path, content):
+    data = load([["text", "ideas"], ["One", 2]])
+    (tmp_path / "rubric.yaml").write_bytes(content)
+    with pytest.raises(UserError, match=r"rubric\.yaml"):
+        data.read()

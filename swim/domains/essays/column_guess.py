@@ -1,16 +1,16 @@
-"""Which column of an unknown table holds the essay, its id, task, student and split."""
+"""Which column of an unknown table holds the essay, its id, task, student, rater and split."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import compress
+from functools import cached_property, partial
+from itertools import compress, islice
 from statistics import fmean
 
-from swim.core.cells import clean_text, fold, is_filled, parse_number, snake_case
+from swim.core.cells import clean_text, fold, is_filled, is_spreadsheet_error, parse_number, snake_case
 from swim.core.errors import UserError, name_some
 from swim.core.tables import Table
 from swim.domains.essays.splits import SPLIT_WORDS
-from swim.domains.essays.table_corpus import is_essay
+from swim.domains.essays.table_corpus import is_essay, repeats_essays
 
 ESSAY_WORDS = {"essay", "text", "response", "answer", "writing", "composition", "submission", "body"}
 ID_WORDS = {"id", "no", "nr", "num", "number", "code", "key", "uuid", "identifier"}
@@ -20,6 +20,8 @@ NAME_PARTS = {"first", "last", "full", "s", "address", "anon", "anonymous"}
 TASK_WORDS = {"task", "prompt", "topic", "question", "assignment", "set"}
 TASK_PARTS = {"essay", "writing", "name", "title", "text", "description", "instructions"}
 PASSAGE_WORDS = {"passage", "source", "stimulus"}
+RATER_WORDS = {"rater", "marker", "scorer", "grader", "judge", "annotator", "examiner", "assessor", "reader"}
+PART_WORDS = {"sentence", "sent", "paragraph", "para", "discourse", "element", "segment", "span", "line"}
 REMARK_WORDS = {"comment", "comments", "feedback", "note", "notes", "remarks"}
 EXPECTED_HEADERS = ESSAY_WORDS | {"essay text", "full text", "id", "student", "task", "prompt", "score"}
 NO_COLUMN = "none"
@@ -44,7 +46,7 @@ class Column:
 
     @cached_property
     def filled(self) -> list[str]:
-        return [cell for cell in self.cells if is_filled(cell)]
+        return [cell for cell in self.cells if is_filled(cell) and not is_spreadsheet_error(cell)]
 
     @cached_property
     def distinct(self) -> int:
@@ -59,6 +61,11 @@ class Column:
 
     def groups_like(self, other: "Column") -> bool:
         return self.follows(other) and other.follows(self)
+
+    def contains(self, other: "Column") -> bool:
+        """Whether this repeats a whole text beside each of its parts in `other`."""
+        found = (fold(part) in fold(whole) for whole, part in islice(zip(self.cells, other.cells, strict=True), 200))
+        return self.distinct < other.distinct and fmean(found) > 0.5
 
     def follows(self, other: "Column") -> bool:
         """Whether rows that agree in `other` agree here too."""
@@ -92,12 +99,16 @@ def guess_roles(
         raise UserError(f"{table.path}: the column {text.name!r} is empty. Name the essays' column with --text.")
     columns = [Column(c.position, c.name, list(compress(c.cells, has_essay))) for c in columns]
     roles = {role: columns[position] for role, position in (fixed | {"text": text.position}).items()}
-    for role, guess in {"split": _splits, "student": _students, "task": _tasks, "id": _ids}.items():
+    text = roles["text"]
+    guesses = {"split": _splits, "student": _students, "task": _tasks}
+    for role, guess in (guesses | {"rater": partial(_raters, text), "id": partial(_ids, text)}).items():
         if role not in chosen and (candidates := guess(free())):
             if role != "id" and any(not candidates[0].groups_like(other) for other in candidates[1:]):
                 raise _ambiguity(table, role, candidates)
             roles[role] = candidates[0]
             taken.add(candidates[0].position)
+    if not chosen.keys() & {"id", "student"}:
+        _refuse_parts(table, free(), roles)
     return columns, roles | _task_details(free(), roles.get("task"))
 
 
@@ -110,8 +121,10 @@ def _ambiguity(table: Table, role: str, candidates: Sequence[Column]) -> UserErr
 
 def _guess_text(table: Table, columns: list[Column]) -> Column:
     other_prose = TASK_WORDS | PASSAGE_WORDS | REMARK_WORDS
-    prose = [c for c in columns if c.mean_words >= PROSE_WORDS and c.distinct > len(c.filled) / 2]
     named = [c for c in columns if c.words & ESSAY_WORDS and not c.words & other_prose and c.mean_words > 1]
+    prose = [c for c in columns if c.mean_words >= PROSE_WORDS and c.distinct > len(c.filled) / 2]
+    prose += [c for c in columns if c not in prose and not c.words & other_prose and any(map(c.contains, prose))]
+    prose = [part for part in prose if not any(whole.contains(part) for whole in prose)]
     likely = [c for c in prose if c in named] or [c for c in prose if not c.words & other_prose] or named or prose
     if not likely:
         raise UserError(
@@ -152,11 +165,36 @@ def _tasks(columns: list[Column]) -> list[Column]:
     return [c for c in shared if c.mean_words < PROSE_WORDS] or shared
 
 
-def _ids(columns: list[Column]) -> list[Column]:
-    """Any unique id will do, so the first with the plainest name is taken without asking."""
-    unique = [c for c in columns if c.words & ID_WORDS and c.distinct == len(c.cells)]
-    plain = [c for c in unique if c.words <= ID_WORDS | ESSAY_WORDS | {"paper", "script", "doc", "document", "file"}]
-    return sorted(plain, key=lambda column: not column.words <= {"id", "essay"})
+def _raters(text: Column, columns: list[Column]) -> list[Column]:
+    """Only where an essay has a row for each rater."""
+    return [c for c in columns if c.is_named(RATER_WORDS, ID_WORDS | {"name"}) and not c.follows(text)]
+
+
+def _names_essays(column: Column) -> bool:
+    if column.words & ESSAY_WORDS and "id" in column.words:
+        return not column.words & (PART_WORDS | TASK_WORDS | PERSON_WORDS)
+    return column.is_named(ID_WORDS, ESSAY_WORDS | {"paper", "script", "doc", "document", "file"})
+
+
+def _ids(text: Column, columns: list[Column]) -> list[Column]:
+    """Any id that stands for one essay will do, so the first with the plainest name is taken without asking."""
+    named = [column for column in columns if _names_essays(column) and all(column.cells)]
+    ids = [column for column in named if column.distinct == len(column.cells) or text.follows(column)]
+    return sorted(ids, key=lambda column: (column.distinct, not column.words <= {"id", "essay"}))
+
+
+def _refuse_parts(table: Table, columns: list[Column], roles: dict[str, Column]) -> None:
+    """Sentences or paragraphs must not pass for essays, with those of one essay on both sides of the split."""
+    text = roles["text"]
+    context = [roles[role].cells for role in ("task", "student") if role in roles]
+    for column in filter(_names_essays, columns):
+        essays = len(set(zip(column.cells, *context, strict=True)))
+        if len(column.filled) == len(column.cells) and essays < 0.7 * text.distinct and not repeats_essays(text.cells):
+            raise UserError(
+                f"In {table.path}, several rows share each {column.name!r} and have different texts in {text.name!r}. "
+                "If they are parts of one essay, such as its sentences, join them into one row. If they are one "
+                f'student\'s essays or drafts, add --student "{column.name}". If they are unrelated, add --id none.'
+            )
 
 
 def _task_details(columns: list[Column], task: Column | None) -> dict[str, Column]:

@@ -6,35 +6,41 @@ from dataclasses import dataclass
 
 import yaml
 
-from swim.core.cells import describe_scale
+from swim.core.cells import describe_scale, describe_step, is_filled
 from swim.core.errors import UserError
 from swim.core.rubric import Scale, Task
 from swim.core.tables import Table
 from swim.domains.essays.column_guess import Column, guess_roles
 from swim.domains.essays.rubric_file import ONLY_TASK, ROLES, RUBRIC_VERSION
-from swim.domains.essays.table_corpus import task_key
-from swim.domains.essays.trait_guess import TraitGuess, guess_traits
+from swim.domains.essays.table_corpus import repeats_essays, task_key
+from swim.domains.essays.trait_guess import TraitGuess, guess_traits, settle_doubts
 
 ROLE_MEANINGS = {
     "text": "the essay",
     "id": "the essay's id",
     "task": "the task",
     "student": "the student, used only to keep each in one split",
+    "rater": "the rater, whose rows for one essay are averaged",
     "split": "your own split",
     "assignment": "each task's assignment",
     "passage": "each task's passage",
 }
 LONGEST_TASK_NAME = 40
+VARIES = "it differs between the rows of one essay (for a row a rater, give --rater; a trait needs its own column)"
 
 
 @dataclass(frozen=True)
 class RubricDraft:
-    """`account` pairs each column's name with what it was taken for. `tasks` is by name."""
+    """`account` pairs each column's name with what it was taken for. `tasks` is by name.
+
+    `doubts` are the columns that only their values spoke for or against.
+    """
 
     text: str
     account: list[tuple[str, str]]
     essays: list[str]
     tasks: dict[str, Task]
+    doubts: list[str]
 
 
 def draft_rubric(table: Table, chosen: dict[str, str], traits: Sequence[str], levels: Sequence[str]) -> RubricDraft:
@@ -44,7 +50,11 @@ def draft_rubric(table: Table, chosen: dict[str, str], traits: Sequence[str], le
     rest = [column for column in columns if column not in roles.values()]
     candidates = [column for column in rest if column.position in named] if traits else rest
     row_tasks, wording = _tasks(roles)
-    guesses, reasons = guess_traits(table, candidates, row_tasks, levels, chosen=bool(traits))
+    reasons = {} if traits else _varying(candidates, roles)
+    candidates = [column for column in candidates if column.position not in reasons]
+    guesses, refused = guess_traits(table, candidates, row_tasks, levels, chosen=bool(traits))
+    doubts = [] if traits else settle_doubts(table, guesses, refused)
+    reasons |= refused
 
     meanings = {column.position: f"not used: {reasons.get(column.position, 'not in --traits')}" for column in rest}
     meanings |= {column.position: ROLE_MEANINGS[role] for role, column in roles.items()}
@@ -54,6 +64,8 @@ def draft_rubric(table: Table, chosen: dict[str, str], traits: Sequence[str], le
                 f"rater {guess.source.raters.index(column.name) + 1} of " if column.name in guess.source.raters else ""
             )
             meanings[column.position] = f"{rater}trait {name}: {describe_scale(guess.scale)}"
+            if column.name in doubts:
+                meanings[column.position] += " (guessed from its values alone)"
     account = [(column.name or "(no name)", meanings[column.position]) for column in columns]
     if not guesses:
         raise UserError(
@@ -65,7 +77,20 @@ def draft_rubric(table: Table, chosen: dict[str, str], traits: Sequence[str], le
         task: Task(text, {name: g.by_task[task] for name, g in guesses.items() if task in g.by_task}, passage)
         for task, (text, passage) in wording.items()
     }
-    return RubricDraft("\n".join(_lines(table, roles, guesses, tasks)) + "\n", account, roles["text"].cells, tasks)
+    text = "\n".join(_lines(table, roles, guesses, tasks)) + "\n"
+    return RubricDraft(text, account, roles["text"].cells, tasks, doubts)
+
+
+def _varying(columns: Sequence[Column], roles: dict[str, Column]) -> dict[int, str]:
+    """Where essays are repeated, what changes between an essay's rows is about a part or a trait, not the essay."""
+    if "rater" in roles or not repeats_essays(roles["text"].cells):
+        return {}
+    varying = {}
+    for column in columns:
+        filled = {pair for pair in zip(roles["text"].cells, column.cells, strict=True) if is_filled(pair[1])}
+        if len(filled) > 1.1 * len({text for text, _ in filled}):
+            varying[column.position] = VARIES
+    return varying
 
 
 def show_account(account: Sequence[tuple[str, str]]) -> str:
@@ -123,7 +148,7 @@ def _lines(
 def _scale(scale: Scale) -> str:
     if scale.labels:
         return f"levels: {_listed(scale.labels)}"
-    return f"min: {scale.min}, max: {scale.max}" + ("" if scale.step == 1 else f", step: {scale.step}")
+    return f"min: {scale.min}, max: {scale.max}" + ("" if scale.step == 1 else f", step: {describe_step(scale.step)}")
 
 
 def _listed(names: Iterable[str]) -> str:

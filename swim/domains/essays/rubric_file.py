@@ -10,7 +10,7 @@ from swim.domains.essays.typed_yaml import Entry, read_typed_yaml
 
 RUBRIC_FILE = "rubric.yaml"
 RUBRIC_VERSION = 1
-ROLES = ("text", "id", "task", "student", "split")
+ROLES = ("text", "id", "task", "student", "rater", "split")
 SCALE_SETTINGS = ("min", "max", "step", "levels", "descriptors")
 MAX_LEVELS = 201
 ONLY_TASK = "1"

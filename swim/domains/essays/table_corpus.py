@@ -2,22 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
-from math import ceil
+from dataclasses import dataclass, replace
+from math import floor
 from statistics import fmean
 
-from swim.core.cells import clean_text, fold, is_filled, parse_number
+from swim.core.cells import clean_text, fold, is_filled, is_spreadsheet_error, parse_number, person_key
 from swim.core.errors import UserError, name_some
 from swim.core.records import SPLITS, Corpus, Example, LeftOut, Split, text_key
 from swim.core.rubric import Rubric, Scale, Scores, Task
 from swim.core.tables import Row, Table
+from swim.domains.essays.ids import nameless_ids
 from swim.domains.essays.rubric_file import ONLY_TASK, ROLES, RubricFile
-from swim.domains.essays.splits import SPLIT_WORDS, count_straddlers, draw_splits
+from swim.domains.essays.splits import SPLIT_WORDS, count_straddlers, draw_splits, linked_groups
 
+USUAL_ROLES = tuple(role for role in ROLES if role != "rater")
+"""Found by their names, if the rubric file has no `columns`."""
 MAX_ESSAY_CHARACTERS = 50_000
 COLUMNS_FILE = "columns.json"
-# What Excel leaves of an essay that it took for a formula.
-EXCEL_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#ERROR!")
+WORDS_TO_TELL_APART = 10
+"""Two students may well write the same text if it is shorter."""
 
 
 def essay_text(table: Table, row: Row, column: int) -> str:
@@ -31,7 +34,13 @@ def essay_text(table: Table, row: Row, column: int) -> str:
 
 
 def is_essay(cell: str) -> bool:
-    return is_filled(cell) and cell not in EXCEL_ERRORS
+    return is_filled(cell) and not is_spreadsheet_error(cell)
+
+
+def repeats_essays(texts: Sequence[str]) -> bool:
+    """Whether a table has a row for each part, rater or trait, with the whole essay on all of them."""
+    long = [text for text in texts if len(text.split(maxsplit=WORDS_TO_TELL_APART)) >= WORDS_TO_TELL_APART]
+    return len(long) - len(set(long)) > len(texts) / 3
 
 
 def task_key(cell: str) -> str:
@@ -40,8 +49,17 @@ def task_key(cell: str) -> str:
 
 
 def mean_on_scale(scores: Sequence[float], scale: Scale) -> float:
-    """The mean of one or two scores; halfway between two levels, the higher."""
-    return scale.values[ceil(fmean(map(scale.level, scores)))]
+    """The level nearest to the mean; halfway between two, the higher."""
+    return scale.values[floor(fmean(map(scale.level, scores)) + 0.5)]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A row with an essay and scores. `raters` has the scores of a trait's two columns, where it has two."""
+
+    row: Row
+    example: Example
+    raters: tuple[Scores, Scores]
 
 
 class TableCorpusReader:
@@ -59,6 +77,7 @@ class TableCorpusReader:
         self.task_names |= {task_key(name): name for name in self.tasks}
         self.unused_cells: dict[str, list[int]] = defaultdict(list)
         self.remarks: list[str] = []
+        self.left_out: list[LeftOut] = []
 
     def _require(self, name: str) -> int:
         return self.table.require(name, f"Correct the name in {self.spec.path}.")
@@ -67,11 +86,15 @@ class TableCorpusReader:
         if self.spec.columns:
             columns = {role: self._require(name) for role, name in self.spec.columns.items()}
         else:
-            columns = {role: found for role in ROLES if (found := self.table.find(role)) is not None}
+            columns = {role: found for role in USUAL_ROLES if (found := self.table.find(role)) is not None}
         if "text" not in columns:
             columns["text"] = self.table.require("text", f"Set `text` under `columns` in {self.spec.path}.")
         if "task" not in columns and len(self.spec.tasks) > 1:
             raise UserError(f"{self.spec.path} has several tasks. Set `task` under `columns` to tell them apart.")
+        if "task" in columns and columns["task"] == columns.get("student"):
+            raise UserError(
+                f"{self.spec.path} has one column for task and student, and runs store task names. Unset one."
+            )
         if "id" in columns and columns["id"] == columns.get("student"):
             del columns["id"]  # ids are stored in runs
         return columns
@@ -80,42 +103,94 @@ class TableCorpusReader:
         return self.table.columns[self.columns[role]].strip() if role in self.columns else None
 
     def read(self, shares: Sequence[float], seed: int) -> Corpus:
-        examples: dict[str, Example] = {}
-        rows: dict[str, Row] = {}
-        left_out, rater_scores = [], {}
+        if not (entries := [self._merged(same) for same in self._by_essay(self._entries())]):
+            raise UserError(f"{self.table.path} has no scores beside any essay. swim learns from scored essays.")
+        names = [self._cell(entry.row, "student") for entry in entries]
+        examples = self._nameless(entries, names)
+        rater_scores = {e.id: entry.raters for e, entry in zip(examples, entries, strict=True) if entry.raters[0]}
+        students = list(map(person_key, names))
+        split = self._split(examples, students, shares, seed)
+        rubric = self._rubric(split)
+        return Corpus(rubric, split, self.left_out, self._notes(rubric, split, students), rater_scores)
+
+    def _entries(self) -> list[Entry]:
+        entries = []
         for count, row in enumerate(self.table.rows, 1):
             if not is_essay(text := essay_text(self.table, row, self.columns["text"])):
-                left_out.append(
-                    LeftOut(self.table.where(row), f"no essay text, only {text}" if text else "no essay text")
-                )
+                self._leave_out(row, f"no essay text, only {text}" if text else "no essay text")
                 continue
             task = self._task(row)
             scores, by_rater = self._scores(row, task)
             if not scores:
-                left_out.append(LeftOut(self.table.where(row), "no scores"))
+                self._leave_out(row, "no scores")
                 continue
             essay_id = self._cell(row, "id") or (f"#{count}" if "id" in self.columns else str(count))
-            example = Example(essay_id, task, self._own_split(row), text, scores)
-            if essay_id not in examples:
-                examples[essay_id], rows[essay_id] = example, row
-                if by_rater[0]:
-                    rater_scores[essay_id] = by_rater
-            elif examples[essay_id] == example:
-                left_out.append(LeftOut(self.table.where(row), f"repeats row {rows[essay_id].number}"))
-            else:
+            entries.append(Entry(row, Example(essay_id, task, self._own_split(row), text, scores), by_rater))
+        return entries
+
+    def _leave_out(self, row: Row, reason: str) -> None:
+        self.left_out.append(LeftOut(self.table.where(row), reason))
+
+    def _by_essay(self, entries: list[Entry]) -> list[list[Entry]]:
+        """Rows are of one essay if they share an id or, where essays are repeated, a task, student and text."""
+        by_text = repeats_essays([entry.example.text for entry in entries])
+        by_text |= "rater" in self.columns and "id" not in self.columns
+        texts = [
+            repr((e.example.task, person_key(self._cell(e.row, "student")), e.example.text))
+            if by_text and len(e.example.text.split()) >= WORDS_TO_TELL_APART
+            else ""
+            for e in entries
+        ]
+        return [[entries[i] for i in group] for group in linked_groups([e.example.id for e in entries], texts)]
+
+    def _merged(self, same: list[Entry]) -> Entry:
+        """One entry from an essay's rows. Their scores may differ only if different raters gave them."""
+        first = same[0]
+        if len(same) == 1:
+            return first
+        by_rater: dict[str, Scores] = defaultdict(dict)
+        for entry in same:
+            self._refuse_other_essay(entry, first)
+            known = by_rater[person_key(self._cell(entry.row, "rater"))]
+            if entry.example.scores.items() <= known.items():
+                self._leave_out(entry.row, "repeats an earlier row's essay and scores")
+            if any(known.setdefault(trait, score) != score for trait, score in entry.example.scores.items()):
                 raise UserError(
-                    f"{self.table.where(row, self.columns['id'])}: row {rows[essay_id].number} has the same id. "
-                    f"Give each essay its own, or remove `id` from {self.spec.path} to have them numbered."
+                    f"{self.table.where(entry.row)} scores the essay of row {first.row.number} differently. If each "
+                    f"rater has a row, set `rater` under `columns` in {self.spec.path}. If each trait has a row, give "
+                    "each a column instead."
                 )
-        if not examples:
-            raise UserError(f"{self.table.path} has no scores beside any essay. swim learns from scored essays.")
-        students = [fold(self._cell(row, "student")) for row in rows.values()]
-        split = self._split(list(examples.values()), students, shares, seed)
-        rubric = self._rubric(split)
-        return Corpus(rubric, split, left_out, self._notes(rubric, split, students), rater_scores)
+        scores: Scores = {}
+        raters: tuple[Scores, Scores] = ({}, {})
+        for trait, scale in self.tasks[first.example.task].traits.items():
+            if ratings := [given[trait] for _, given in sorted(by_rater.items()) if trait in given]:
+                scores[trait] = mean_on_scale(ratings, scale)
+            if len(ratings) > 1:
+                raters[0][trait], raters[1][trait] = ratings[:2]
+        return Entry(first.row, replace(first.example, scores=scores), raters if raters[0] else first.raters)
+
+    def _refuse_other_essay(self, entry: Entry, first: Entry) -> None:
+        if (entry.example.task, entry.example.text) != (first.example.task, first.example.text):
+            raise UserError(
+                f"{self.table.where(entry.row, self.columns['id'])}: row {first.row.number} has the same id. Give "
+                f"each essay one row and its own id, or remove `id` from {self.spec.path} to have them numbered."
+            )
+        if entry.example.split != first.example.split:
+            raise UserError(f"{self.table.where(entry.row)}: row {first.row.number} has this essay in another split.")
+
+    def _nameless(self, entries: list[Entry], students: list[str]) -> list[Example]:
+        safe = nameless_ids([entry.example.id for entry in entries], students, self.tasks)
+        if len(safe) < len(entries):
+            self.remarks.append(f"{len(entries) - len(safe):,} ids may hold a name, and are replaced by row numbers.")
+        return [e.example if e.example.id in safe else replace(e.example, id=f"row {e.row.number}") for e in entries]
 
     def _cell(self, row: Row, role: str) -> str:
-        return clean_text(row.cells[self.columns[role]]) if role in self.columns else ""
+        cell = clean_text(row.cells[self.columns[role]]) if role in self.columns else ""
+        if is_spreadsheet_error(cell):
+            raise UserError(
+                f"{self.table.where(row, self.columns[role])}: {cell!r} is a spreadsheet's error. Correct it."
+            )
+        return cell
 
     def _task(self, row: Row) -> str:
         cell = self._cell(row, "task")

@@ -4,23 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
+from math import ceil, floor
 
-from swim.core.cells import fold, is_filled, parse_number, snake_case
+from swim.core.cells import describe_scale, fold, is_filled, on_scale, parse_number, snake_case
 from swim.core.errors import UserError, name_some
 from swim.core.rubric import Scale
 from swim.core.tables import Table
-from swim.domains.essays.column_guess import ID_WORDS, Column, is_person
+from swim.domains.essays.column_guess import Column
 from swim.domains.essays.rubric_file import MAX_LEVELS, TraitColumns
+from swim.domains.essays.trait_names import name_objection, names_a_score
 
-NOT_TRAITS = {
-    "an id or row number": ID_WORDS | {"index", "idx", "row", "unnamed", "fold", "predictionid"},
-    "a count": {"count", "words", "wordcount", "wc", "length", "len", "tokens", "characters", "chars", "n"},
-    "a date or time": {"date", "time", "timestamp", "duration", "minutes", "seconds", "term", "semester", "week"},
-    "a fact about the student": {
-        *("age", "grade", "gradelevel", "year", "class", "school", "teacher", "cohort", "group", "section", "period"),
-        *("gender", "sex", "race", "ethnicity", "ell", "iep", "ses", "status", "disability", "disadvantaged"),
-    },
-}
 CEFR = ("A1", "A1+", "A2", "A2+", "B1", "B1+", "B2", "B2+", "C1", "C1+", "C2")
 LETTERS = ("F", "D-", "D", "D+", "C-", "C", "C+", "B-", "B", "B+", "A-", "A", "A+")
 LADDERS = (
@@ -35,11 +29,12 @@ LADDERS = (
     ("Beginning", "Developing", "Proficient", "Advanced"),
     ("Below basic", "Basic", "Proficient", "Advanced"),
 )
-STEPS = (1, 0.5, 0.25, 0.1)
+WIDE_STEPS = (25, 20, 10, 5, 2.5, 2)
+STEPS = (1, 0.5, 0.25, 0.2, 0.1)
 RATER = re.compile(r"(?:^|_)(?:rater|reader|marker|scorer|grader|judge|r)_?([1-9a-c])(?:_|$)")
 NUMBERED = re.compile(r"_?([1-9])$")
 NUMBERED_TRAITS = {"trait", "domain", "criterion", "dimension", "item", "part", "q", "t", "c"}
-RANGE_IN_HEADER = re.compile(r"[(\[]\s*(\d+)\s*(?:-|\u2013|to)\s*(\d+)\s*[)\]]")
+RANGE_IN_HEADER = re.compile(r"[(\[]\s*(-?\d+)\s*(?:-|\u2013|to)\s*\+?(\d+)\s*[)\]]")
 ENOUGH_SCORES = 20
 
 
@@ -55,6 +50,14 @@ class TraitGuess:
     columns: list[Column]
     scale: Scale
     by_task: dict[str, Scale]
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether more speaks for it than that it holds numbers."""
+        named = any(
+            names_a_score(c) or RANGE_IN_HEADER.search(c.name) or RATER.search(snake_case(c.name)) for c in self.columns
+        )
+        return named or len(self.scale.labels) > 3
 
 
 def guess_traits(
@@ -73,9 +76,9 @@ def guess_traits(
     scored, reasons = [], {}
     for column in columns:
         try:
-            if not chosen:
-                _question_name(column)
-            _scale(column.filled, column.name, ladders)
+            if not chosen and (objection := name_objection(column)):
+                raise NotATrait(objection)
+            _scale([column], ladders)
             scored.append(column)
         except NotATrait as reason:
             if chosen:
@@ -86,7 +89,7 @@ def guess_traits(
         reasons |= {column.position: "a third rater; swim reads two" for column in raters[2:]}
         used = [*single, *raters[:2]]
         try:
-            scale = _scale([cell for column in used for cell in column.filled], used[0].name, ladders)
+            scale = _scale(used, ladders)
         except NotATrait as reason:
             reasons |= {column.position: f"with its other rater, {reason}" for column in used}
             continue
@@ -95,22 +98,36 @@ def guess_traits(
     return traits, reasons
 
 
-def _question_name(column: Column) -> None:
-    if not column.name:
-        raise NotATrait("it has no name")
-    if is_person(column):
-        raise NotATrait("it identifies students")
-    if "score" in column.words:
-        return
-    for what, words in NOT_TRAITS.items():
-        if column.words & words:
-            raise NotATrait(f"its name suggests {what}")
+def settle_doubts(table: Table, traits: dict[str, TraitGuess], reasons: dict[int, str]) -> list[str]:
+    """Of the traits whose names say nothing, keep those on the scale of a sure one. Returns all of their columns.
+
+    If no trait is sure, all are kept if they share a scale, and otherwise the user is asked.
+    """
+    unsure = {name: guess for name, guess in traits.items() if not guess.is_sure}
+    doubts = [column.name for guess in unsure.values() for column in guess.columns]
+    sure = [scale for guess in traits.values() if guess.is_sure for scale in guess.by_task.values()]
+    if not sure and not all(_alike(a.scale, b.scale) for a, b in combinations(unsure.values(), 2)):
+        listed = name_some((f"{g.columns[0].name!r} ({describe_scale(g.scale)})" for g in unsure.values()), 20)
+        raise UserError(
+            f"swim cannot tell which columns of {table.path} are scores: {listed}. Name them with --traits."
+        )
+    for name, guess in unsure.items():
+        if sure and not any(_alike(guess.scale, scale) for scale in sure):
+            reason = f"no sure trait is on its scale ({describe_scale(guess.scale)}); if it is one, use --traits"
+            reasons |= {column.position: reason for column in traits.pop(name).columns}
+    return doubts
 
 
-def _scale(cells: Sequence[str], header: str, ladders: Sequence[tuple[str, ...]]) -> Scale:
+def _alike(first: Scale, second: Scale) -> bool:
+    """Allowing for an end of the scale that nobody reached. Two levels are more often a yes or no."""
+    slack = max(1, min(first.span, second.span) / 4) if min(len(first.values), len(second.values)) > 2 else 0
+    return first.labels == second.labels and max(abs(first.min - second.min), abs(first.max - second.max)) <= slack
+
+
+def _scale(columns: Sequence[Column], ladders: Sequence[tuple[str, ...]]) -> Scale:
     """A few cells that fit no scale are passed over here, so that reading the table reports them by row."""
-    if not cells:
-        raise NotATrait("it is empty")
+    if not (cells := [cell for column in columns for cell in column.filled]):
+        raise NotATrait("it is empty, or holds only a spreadsheet's errors")
     folded = [fold(cell[:40]) for cell in cells]
     ladder = max(ladders, key=lambda ladder: sum(map(set(map(fold, ladder)).__contains__, folded)))
     seen = [level for level, label in enumerate(ladder) if fold(label) in folded]
@@ -121,16 +138,17 @@ def _scale(cells: Sequence[str], header: str, ladders: Sequence[tuple[str, ...]]
     if not _mostly(len(numbers), cells):
         hint = " (if these are levels, give their order with --levels)" if 1 < len(set(folded)) <= 12 else ""
         raise NotATrait(f"it holds text{hint}")
-    if len(numbers) > ENOUGH_SCORES and len(set(numbers)) == len(numbers):
+    if len(numbers) > ENOUGH_SCORES and len(set(numbers)) == len(numbers) and not names_a_score(columns[0]):
         raise NotATrait("no two rows have the same value")
-    stated = RANGE_IN_HEADER.search(header)
+    stated = RANGE_IN_HEADER.search(columns[0].name)
     low, high = (int(stated[1]), int(stated[2])) if stated else _range_without_strays(numbers)
     if low >= high:
         raise NotATrait("every row has the same value")
-    inside = [number for number in numbers if low <= number <= high]
-    for step in STEPS:
-        if all(number in Scale(low, high, step) for number in {*inside, high}) and (high - low) / step < MAX_LEVELS:
-            return Scale(low, high, step)
+    inside = {number for number in numbers if low <= number <= high}
+    wide = WIDE_STEPS if len(numbers) >= ENOUGH_SCORES and len(inside) > 3 else ()
+    for scale in [*(Scale(low, high, step) for step in (*wide, *STEPS)), Scale(floor(low), ceil(high), 1 / 3)]:
+        if scale.span / scale.step < MAX_LEVELS and all(on_scale(n, scale) is not None for n in {*inside, scale.max}):
+            return scale
     raise NotATrait(f"its values, {low} to {high}, do not fit {MAX_LEVELS} even steps; round them to use it")
 
 
@@ -180,7 +198,7 @@ def _task_scales(columns: Sequence[Column], tasks: Sequence[str], scale: Scale) 
         for task, cell in zip(tasks, column.cells, strict=True):
             if is_filled(cell):
                 cells[task].append(cell)
-    if scale.labels or RANGE_IN_HEADER.search(columns[0].name):
+    if scale.labels or scale.step == 1 / 3 or RANGE_IN_HEADER.search(columns[0].name):
         return dict.fromkeys(cells, scale)
     seen = {
         task: {n for cell in set(filled) if (n := parse_number(cell)) is not None and n in scale}

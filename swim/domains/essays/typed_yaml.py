@@ -50,6 +50,8 @@ class Entry:
         return "" if self.is_empty else clean_text(re.sub(r"^“([^“”]*)”$|^\u2018(.*)\u2019$", r"\1\2", self.node.value))
 
     def number(self) -> float:
+        if fraction := re.fullmatch(r"(\d{1,3})/([1-9]\d?)", self.text()):
+            return int(fraction[1]) / int(fraction[2])
         if (number := parse_number(self.text())) is None:
             raise self.error(f"`{self.name}` must be a number, not {self.text()!r}.")
         return number
@@ -108,7 +110,7 @@ def read_typed_yaml(path: Path) -> Entry:
         ) from error
     except (yaml.YAMLError, RecursionError) as error:
         raise UserError(f"{path} is not a YAML text file. Save it as plain text (UTF-8).") from error
-    if node is None:
+    if node is None or Entry(path, path.name, node).is_empty:
         raise UserError(f"{path} is empty. `swim init TABLE --out DIR` drafts one.")
     return Entry(path, path.name, node)
 
