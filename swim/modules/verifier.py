@@ -16,6 +16,7 @@ from swim.scorers.base import NeuralScorer, Scorer
 from swim.scorers.calibration import Calibrated
 from swim.scorers.length import LengthScorer
 from swim.scorers.stored import VALIDATION_FILE, FittedTo, record_fitted_to, stored_validation
+from swim.scorers.task_match import refuse_other_tasks
 
 Scored = list[tuple[Example, Scores]]
 
@@ -63,6 +64,7 @@ class Verifier(SwimModule):
             return
         if self.trained:
             self.finished_scorer.load(self.trained, Manifest.read(self.trained).rubric, self.root_device)
+            refuse_other_tasks(self.scorer, self.data.rubric, self.data.corpus.examples, self.trained)
             self.validation = stored_validation(self.trained)
         else:
             self.scorer.setup(self.data.rubric, self.root_device)

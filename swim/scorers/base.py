@@ -26,6 +26,12 @@ class Scorer(ABC):
     texts_cut = 0
     """How many texts so far were too long to be read whole."""
 
+    def __init_subclass__(cls) -> None:
+        """A user's class must not be stored under its parent's kind, or the parent would be loaded in its place."""
+        super().__init_subclass__()
+        if not cls.__module__.startswith("swim."):
+            cls.kind = Scorer.kind
+
     def setup(self, rubric: Rubric, device: torch.device) -> None:
         """Become an untrained scorer for `rubric`."""
         self.rubric = rubric
@@ -47,6 +53,10 @@ class Scorer(ABC):
     def for_new_tasks(self, tasks: dict[str, Task]) -> "Scorer":
         """A scorer for other assignments, each of which borrows the name and scales of a task that this one knows."""
         return self
+
+    def misfiled(self, examples: Sequence[Example]) -> dict[str, str | None]:
+        """The tasks whose essays are mostly on another topic, each with the task that they do fit, if any."""
+        return {}
 
     def rounded(self, examples: Sequence[Example], estimates: Sequence[Scores]) -> list[Scores]:
         """The nearest value on its scale to each estimate."""

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from safetensors.numpy import load_file, save_file
 
-from swim.core.batches import chunks
+from swim.core.batches import by_task, chunks
 from swim.core.errors import UserError
 from swim.core.records import Example
 from swim.core.rubric import Rubric, Scale, Scores, Task
@@ -32,6 +32,7 @@ TASK_PRIOR = 5
 """A task's mean score starts from that of all tasks, which counts as this many essays."""
 
 TEXTS_AT_ONCE = 1024
+FEWEST_TO_TELL_TOPIC, MOST_TO_TELL_TOPIC = 3, 40
 NORMS_FILE, SCREEN_FILE = "norms.safetensors", "screen.safetensors"
 
 
@@ -130,6 +131,23 @@ class LinearScorer(Scorer):
                         for (trait, scale), value in zip(scales.items(), row, strict=True)
                     }
         return [scores[id(example)] for example in examples]
+
+    def misfiled(self, examples: Sequence[Example]) -> dict[str, str | None]:
+        floors = {
+            name: floor for name, floor in zip(self.rubric.tasks, self.screen.topic_floors, strict=True) if floor > 0
+        }
+        found: dict[str, str | None] = {}
+        for name, essays in by_task(examples).items():
+            if name in floors and len(essays) >= FEWEST_TO_TELL_TOPIC:
+                sample = [Wording.of(essay) for essay in essays[:: ceil(len(essays) / MOST_TO_TELL_TOPIC)]]
+                if self._typical_topic(sample, name) < floors[name] / 2:
+                    fits = {other: self._typical_topic(sample, other) / floor for other, floor in floors.items()}
+                    best = max(fits, key=fits.__getitem__)
+                    found[name] = best if fits[best] >= 1 else None
+        return found
+
+    def _typical_topic(self, wordings: Sequence[Wording], task: str) -> float:
+        return float(np.median([self.norms.topic(wording.on_task(task)) for wording in wordings]))
 
     def for_new_tasks(self, tasks: dict[str, Task]) -> Scorer:
         other = copy(self)

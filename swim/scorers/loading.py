@@ -22,6 +22,7 @@ from swim.scorers.length import LengthScorer
 from swim.scorers.linear import LinearScorer
 from swim.scorers.published import PublishedArTS, is_published
 from swim.scorers.stored import fitted_to, record_fitted_to, refuse_as_reward, scorer_dir
+from swim.scorers.task_match import refuse_other_tasks
 
 KINDS: dict[str, type[Scorer]] = {
     scorer.kind: scorer for scorer in (ArTS, EncoderScorer, LengthScorer, LinearScorer, PublishedArTS)
@@ -42,7 +43,10 @@ def load_scorer(
     """
     device = torch.device(device or default_device())
     if rubric and is_published(run):
-        published = PublishedArTS.open(run, rubric, device)
+        published_class = scorer_class or PublishedArTS
+        if not issubclass(published_class, PublishedArTS):
+            raise UserError(f"{run} is a published ArTS checkpoint, not a {published_class.__name__}.")
+        published = published_class.open(run, rubric, device)
         published.freeze()
         return published
     model_dir = scorer_dir(run)
@@ -72,7 +76,8 @@ def verifier_for(
     """A verifier that may judge `data`. Rewards and evaluators that name the same run share one copy."""
     if is_published(run):
         rank_zero_warn(f"{run}: overlap unknown. It may have been trained on this run's test examples.")
-        return _shared(digest(run, data.rubric.to_dict(), device), lambda: load_scorer(run, device, rubric=data.rubric))
+        key = digest(run, data.rubric.to_dict(), device, id(scorer_class))
+        return _shared(key, lambda: load_scorer(run, device, scorer_class, data.rubric))
     model_dir = scorer_dir(run).resolve()
     manifest = Manifest.read(model_dir)
     if as_reward:
@@ -87,8 +92,10 @@ def verifier_for(
                     f"The verifier {run} was not trained to score {trait} from {scale.min} to {scale.max} "
                     f"on task {name}. Train one on this data."
                 )
-    key = digest(model_dir, (model_dir / MANIFEST).stat().st_mtime_ns, device)
-    return _shared(key, lambda: load_scorer(model_dir, device, scorer_class))
+    key = digest(model_dir, (model_dir / MANIFEST).stat().st_mtime_ns, device, id(scorer_class))
+    scorer = _shared(key, lambda: load_scorer(model_dir, device, scorer_class))
+    refuse_other_tasks(scorer, data.rubric, data.corpus.examples, run)
+    return scorer
 
 
 def _shared(key: str, load: Callable[[], Scorer]) -> Scorer:

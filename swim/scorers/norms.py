@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -23,6 +23,10 @@ SMOOTHING = 0.5
 
 def _runs(words: Iterable[str], length: int) -> np.ndarray:
     return ngram_hashes(word_codes(words), length)[-1]
+
+
+def _task_hash(name: str) -> np.ndarray:
+    return _runs([f"task {name}"], 1)
 
 
 def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -78,8 +82,11 @@ class Wording:
             tokens=hashes,
             starts=np.cumsum([0, *(len(split[word]) for word in kept)]),
             content=hashes[np.array([len(token) > 3 and token not in ENGLISH_STOP_WORDS for token in tokens], bool)],
-            task=_runs([f"task {example.task}"], 1),
+            task=_task_hash(example.task),
         )
+
+    def on_task(self, name: str) -> Wording:
+        return replace(self, task=_task_hash(name))
 
     @property
     def pairs(self) -> np.ndarray:
@@ -137,7 +144,7 @@ class Norms:
         words = WORD.findall(wording.text.lower())
         quoted = _in_runs(_among(_quotable(f"{task.text} {task.passage}"), _runs(words, RUN_WORDS)), len(words))
         return Measures(
-            topic=self._topic(wording, trained_on),
+            topic=self.topic(wording, trained_on),
             order=self._order(wording, trained_on),
             own_share=_mean(~quoted),
             own_words=(~quoted).sum() ** 0.5,
@@ -151,7 +158,7 @@ class Norms:
         counts = _look_up(self.keys, self.essays, hashes) - own
         return counts * (counts > 1)
 
-    def _topic(self, wording: Wording, trained_on: bool) -> float:
+    def topic(self, wording: Wording, trained_on: bool = False) -> float:
         (on_task,) = self._others(wording.task, trained_on)
         in_task = self._others(wording.content_in_task, trained_on)
         elsewhere = self._others(wording.content, trained_on) - in_task

@@ -51,7 +51,11 @@ class Screen:
         """From 0 to 1, by each text's weakest sign."""
         return (1 + (_signs(measures) - self.floors[list(tasks)]) / self.widths[list(tasks)]).min(1).clip(0, 1)
 
+    @property
+    def topic_floors(self) -> np.ndarray:
+        return self.floors[:, SIGNS.index("topic")]
+
     def on_any_topic(self, tasks: Sequence[int]) -> Screen:
-        floors = self.floors.copy()
-        floors[list(tasks), SIGNS.index("topic")] = -np.inf
-        return Screen(floors, self.widths)
+        other = Screen(self.floors.copy(), self.widths)
+        other.topic_floors[list(tasks)] = -np.inf
+        return other

@@ -37,6 +37,14 @@ def only_task(rubric: Rubric) -> str:
     return next(iter(rubric.tasks))
 
 
+def lending_task(rubric: Rubric) -> str:
+    """The task whose traits a new assignment takes, if none is named."""
+    first, *others = tasks = sorted(rubric.tasks, key=lambda name: bool(rubric.tasks[name].passage))
+    if any(rubric.tasks[name].traits != rubric.tasks[first].traits for name in others):
+        raise UserError(f"Say with --task whose traits the new assignment has: {name_some(tasks, 20)}.")
+    return first
+
+
 def row_tasks(rubric: Rubric, table: Table, rows: list[Row], column: int) -> list[str]:
     keys = task_keys(rubric)
     if len(rubric.tasks) == 1:

@@ -20,6 +20,9 @@ ROLE = (
 )
 LEVEL_WORDS = ("very poor", "weak", "average", "good", "excellent")
 MOST_GUIDANCE = 20
+STORED_METHODS = ("messages", "_line", "decoding")
+"""A subclass that overrides one has another layout. Any other subclass is known by `OWN_CLASS` in its decoding."""
+OWN_CLASS = "own_class"
 
 
 class EssayPrompter(Prompter):
@@ -88,13 +91,15 @@ class EssayPrompter(Prompter):
         return f"{name}: {scale.show(score)} {LEVEL_WORDS[round(scale.fraction(score) * (len(LEVEL_WORDS) - 1))]}"
 
     def layout(self) -> dict[str, Any]:
-        kind = "essay" if type(self).messages is EssayPrompter.messages else "custom"
+        own = any(getattr(type(self), name) is not getattr(EssayPrompter, name) for name in STORED_METHODS)
+        kind = "custom" if own else "essay"
         return {"kind": kind, "order": self.order, "levels": self.levels, "passage": self.passage}
 
     def decoding(self) -> dict[str, Any]:
-        """The options that bear on sampling alone."""
+        """The options that bear on sampling alone, and whether a subclass may have changed it."""
         names = ("plan_length", "length_spread", "level_guidance", "topic_guidance")
-        return {name: getattr(self, name) for name in names}
+        marks = {} if type(self) is EssayPrompter else {OWN_CLASS: True}
+        return {name: getattr(self, name) for name in names} | marks
 
     @property
     def is_guided(self) -> bool:

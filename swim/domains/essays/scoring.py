@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from swim.core.cells import loose_name
+from swim.core.errors import UserError, name_some
 from swim.core.output_file import check_output
-from swim.core.records import Example
-from swim.core.rubric import Rubric, Scale, Scores
+from swim.core.rubric import Scale, Scores, Task
 from swim.core.runs import Manifest, read_json
 from swim.core.table_writer import write_table
 from swim.core.tables import Table, read_table
 from swim.domains.essays.column_guess import EXPECTED_HEADERS, NO_COLUMN, guess_roles
-from swim.domains.essays.naming import find_task, only_task, row_tasks
-from swim.domains.essays.table_corpus import COLUMNS_FILE, essay_text, is_essay
+from swim.domains.essays.essay_rows import ASSIGNMENT, SIMULATED, read_essays
+from swim.domains.essays.table_corpus import COLUMNS_FILE
 from swim.scorers.stored import scorer_dir
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ class ScoredTable:
     text_column: str
     new_columns: list[str]
     scores: list[Scores]
+    on_new_tasks: int
 
 
 def score_table(
@@ -42,6 +43,7 @@ def score_table(
     text: str | None = None,
     task: str | int | None = None,
     task_column: str | None = None,
+    task_text: str | None = None,
     sheet: str | None = None,
     overwrite: bool = False,
     device: str | None = None,
@@ -60,13 +62,22 @@ def score_table(
     elif task is not None or trained_on.get("task", "") is None:
         task_column = NO_COLUMN
     columns = _find_columns(source, {"text": text, "task": task_column}, trained_on)
-    examples = _read_essays(source, columns, rubric, task)
+    essays = read_essays(source, columns, rubric, task, task_text)
+    examples = {number: example for some in essays.values() for number, example in some.items()}
 
     from swim.scorers.loading import load_scorer  # only now, so that a mistake above does not wait for torch
 
     scorer = load_scorer(run, device, scorer_class)
     scorer.check(list(examples.values()))
-    by_row = dict(zip(examples, scorer.score(list(examples.values())), strict=True))
+    if source.find(SIMULATED) is None:  # a simulator's tasks are the run's own, even if it strays from the topic
+        _refuse_misfiled(source, scorer.misfiled(list(essays.get(None, {}).values())), insisted=task is not None)
+    by_row: dict[int, Scores] = {}
+    for new, some in essays.items():
+        reader = scorer
+        if new:
+            lender, assignment, passage = new
+            reader = scorer.for_new_tasks({lender: Task(assignment, rubric.tasks[lender].traits, passage)})
+        by_row |= zip(some, reader.score(list(some.values())), strict=True)
     traits = [trait for trait in rubric.traits if any(trait in scores for scores in by_row.values())]
     new_columns = _unused_names(source, [f"predicted_{trait}" for trait in traits])
     scores = [by_row.get(row.number, {}) for row in source.rows]
@@ -77,7 +88,8 @@ def score_table(
             for row, predicted in zip(source.rows, scores, strict=True)
         )
         write_table(out, [*source.columns, *new_columns], rows)
-    return ScoredTable(source, source.columns[columns["text"]].strip(), new_columns, scores)
+    on_new_tasks = len(examples) - len(essays.get(None, {}))
+    return ScoredTable(source, source.columns[columns["text"]].strip(), new_columns, scores, on_new_tasks)
 
 
 def score_cells(scores: Scores, scales: dict[str, Scale], traits: Sequence[str]) -> list[float | str | None]:
@@ -88,7 +100,7 @@ def score_cells(scores: Scores, scales: dict[str, Scale], traits: Sequence[str])
 
 def _find_columns(table: Table, chosen: dict[str, str | None], trained_on: dict[str, str | None]) -> dict[str, int]:
     """The column that the user names, else the one called as in training, else a guess."""
-    names = dict.fromkeys(("id", "student", "split"), NO_COLUMN)
+    names = dict.fromkeys(("id", "student", "rater", "split"), NO_COLUMN)
     for role, name in chosen.items():
         usual = (known for known in (trained_on.get(role), role) if known and table.find(known) is not None)
         if found := name or next(usual, None):
@@ -96,18 +108,18 @@ def _find_columns(table: Table, chosen: dict[str, str | None], trained_on: dict[
     return {role: column.position for role, column in guess_roles(table, names, [])[1].items()}
 
 
-def _read_essays(table: Table, columns: dict[str, int], rubric: Rubric, task: str | int | None) -> dict[int, Example]:
-    """By row number."""
-    texts = {row.number: essay_text(table, row, columns["text"]) for row in table.rows}
-    rows = [row for row in table.rows if is_essay(texts[row.number])]
-    if task is None and "task" in columns:
-        tasks = row_tasks(rubric, table, rows, columns["task"])
-    else:
-        tasks = [only_task(rubric) if task is None else find_task(rubric, task)] * len(rows)
-    return {
-        row.number: Example(f"row {row.number} of {table.path.name}", name, "test", texts[row.number], {})
-        for row, name in zip(rows, tasks, strict=True)
-    }
+def _refuse_misfiled(table: Table, misfiled: dict[str, str | None], insisted: bool) -> None:
+    if moved := [f"those given task {task} read like the run's task {fits}" for task, fits in misfiled.items() if fits]:
+        raise UserError(
+            f"The essays of {table.path} do not match their tasks: {name_some(moved)}. Name the tasks as in training, "
+            f"or put each essay's assignment in a column called {ASSIGNMENT}."
+        )
+    if misfiled and not insisted:
+        raise UserError(
+            f"The essays that {table.path} gives task {name_some(misfiled)} are not on the topic of the run's task of "
+            f"that name, and would get the lowest scores. Give their assignment as --task-text or in a column called "
+            f"{ASSIGNMENT}. If they really are off the topic, name their task with --task."
+        )
 
 
 def _unused_names(table: Table, names: list[str]) -> list[str]:

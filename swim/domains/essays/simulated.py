@@ -7,6 +7,7 @@ from typing import Any
 
 from swim.core.rubric import Rubric, Scores
 from swim.core.table_writer import write_table
+from swim.domains.essays.essay_rows import ASSIGNMENT, LENDER, PASSAGE, SIMULATED
 from swim.domains.essays.scoring import score_cells
 from swim.domains.essays.targets import Target
 
@@ -44,9 +45,11 @@ def write_essays(path: str | Path, essays: Sequence[SimulatedEssay], rubric: Rub
     def row(number: int, essay: SimulatedEssay) -> dict[str, Any]:
         target = essay.target
         scales = rubric.tasks[target.task].traits
-        cells = {"id": f"simulated-{number}", "simulated": True, "task": target.task}
+        cells = {"id": f"simulated-{number}", SIMULATED: True, "task": target.task}
         if target.new_task:
-            cells |= {"task": NEW_TASK, "task_text": target.new_task.text}
+            cells |= {"task": NEW_TASK, ASSIGNMENT: target.new_task.text, LENDER: target.task}
+            if target.new_task.passage:
+                cells[PASSAGE] = target.new_task.passage
         if any_source:
             cells["profile"] = target.source
         cells["text"] = essay.text

@@ -22,7 +22,7 @@ from swim.domains.essays.copies import CopyCheck
 from swim.domains.essays.data import DECODING_FILE
 from swim.domains.essays.drawing import Drawing
 from swim.domains.essays.naming import Profile
-from swim.domains.essays.prompts import EssayPrompter
+from swim.domains.essays.prompts import OWN_CLASS, EssayPrompter
 from swim.domains.essays.simulated import SimulatedEssay, write_essays
 from swim.domains.essays.targets import Planner, Target
 from swim.domains.essays.word_guide import load_guides
@@ -156,8 +156,10 @@ class Simulator:
 
 def _stored_prompter(model_dir: Path, layout: dict[str, Any], prompter_class: type[EssayPrompter]) -> EssayPrompter:
     options = {name: value for name, value in layout.items() if name != "kind"}
-    if layout["kind"] == "essay" or prompter_class is not EssayPrompter:
-        prompter = prompter_class(**options, **read_json(model_dir / DECODING_FILE))
+    decoding = read_json(model_dir / DECODING_FILE)
+    is_own = decoding.pop(OWN_CLASS, False) or layout.get("kind") != "essay"
+    if not is_own or prompter_class is not EssayPrompter:
+        prompter = prompter_class(**options, **decoding)
         if prompter.layout() == layout:
             return prompter
         raise UserError(f"{model_dir} was not trained with the prompter {prompter_class.__name__}. Leave it out.")

@@ -14,7 +14,7 @@ from swim.core.hashing import derive_seed
 from swim.core.rubric import Rubric, Scores, Task
 from swim.core.runs import Manifest, require_model_dir
 from swim.core.tables import read_table
-from swim.domains.essays.naming import Profile, find_task, only_task, parse_profile, row_tasks
+from swim.domains.essays.naming import Profile, find_task, lending_task, only_task, parse_profile, row_tasks
 from swim.domains.essays.profiles import PROFILES_FILE, ProfileBook
 
 MAX_ESSAYS = 20_000
@@ -82,7 +82,7 @@ class Planner:
         if task_text is not None or passage is not None:
             if not clean_text(task_text or ""):
                 raise UserError("Give the new assignment as --task-text.")
-            name = name or self._any_task()
+            name = name or lending_task(self.rubric)
             new_task = Task(clean_text(task_text or ""), self.rubric.tasks[name].traits, clean_text(passage or ""))
         if profiles is not None:
             wishes = self._from_table(profiles, name, n)
@@ -93,12 +93,6 @@ class Planner:
             wishes = self._cohort(name, n, seed)
         targets = (self._complete(*wish, derive_seed(seed, number)) for number, wish in enumerate(wishes))
         return [replace(target, new_task=new_task) for target in targets]
-
-    def _any_task(self) -> str:
-        first, *others = tasks = sorted(self.rubric.tasks, key=lambda name: bool(self.rubric.tasks[name].passage))
-        if any(self.rubric.tasks[name].traits != self.rubric.tasks[first].traits for name in others):
-            raise UserError(f"Say with --task whose traits the new assignment has: {name_some(tasks, 20)}.")
-        return first
 
     def _cohort(self, task: str | None, n: int, seed: int) -> list[Wish]:
         real = [(t, e.scores, "") for t, entries in self.book.tasks.items() if task in (None, t) for e in entries]
