@@ -11,6 +11,15 @@ from swim.core.cells import fold, is_filled, parse_number
 from swim.core.errors import UserError
 
 DAY_AND_MONTH = re.compile(r"(\d{1,2})[./-](\d{1,2})[./-]\d{2,4}\b")
+ISO_DATE = re.compile(r"\d{4}([./-])\d\d?\1\d\d?")
+WORDED_DATE = re.compile(r"(?:\d\d?\.?[ -][a-z]{3,9}\.?|[a-z]{3,9}\.? \d\d?),?[ -]\d{2,4}")
+MIDNIGHT = re.compile(r"[ t]00:00(?::00)?$")
+CLOCK = re.compile(
+    r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*(?:([ap])\.?m\b\.?)?\s*([a-z]*)\s*(?:([+-])(\d\d?):?(\d\d)?)?"
+)
+ZONES = {"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CST": -6, "CDT": -5, "EST": -5, "EDT": -4, "BST": 1, "WET": 0}
+ZONES |= {"WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "JST": 9, "AEST": 10, "AEDT": 11}
+"""Hours ahead of UTC."""
 NO_DATE = datetime(2000, 1, 1)
 SEASONS = {"w": 0, "winter": 0, "s": 1, "sp": 1, "spring": 1, "su": 2, "summer": 2, "f": 3, "fall": 3, "autumn": 3}
 TERM = re.compile(rf"(?:(\d\d|\d{{4}}) ?)?({'|'.join(SEASONS)})(?:[ '-]?(\d\d|\d{{4}}))?")
@@ -23,7 +32,7 @@ def read_times(cells: Sequence[str], where: Callable[[int], str]) -> list[float 
     for reading in (numbers, {text: _term(text) for text in numbers}):
         if None not in reading.values():
             return [reading.get(text) for text in texts]
-    day_first = _day_comes_first(texts, where)
+    day_first, zones = _day_comes_first(texts, where), {name: 3600 * hours for name, hours in ZONES.items()}
 
     @cache
     def seconds(text: str) -> float:
@@ -32,7 +41,8 @@ def read_times(cells: Sequence[str], where: Callable[[int], str]) -> list[float 
         try:
             moment = datetime.fromisoformat(text)
         except ValueError:
-            moment = parser.parse(text, default=NO_DATE, dayfirst=day_first and bool(DAY_AND_MONTH.match(text)))
+            own_order = day_first and bool(DAY_AND_MONTH.match(text))
+            moment = parser.parse(text, default=NO_DATE, dayfirst=own_order, tzinfos=zones)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
     times: list[float | None] = []
@@ -45,6 +55,22 @@ def read_times(cells: Sequence[str], where: Callable[[int], str]) -> list[float 
                 "or all with numbers, or all with terms such as Fall 2023."
             ) from None
     return times
+
+
+def clock_seconds(text: str) -> float | None:
+    """A time of day such as `9:05`, `9:05:07 PM` or `09:05:07 GMT+0100`, in seconds after midnight in UTC."""
+    if not (found := CLOCK.fullmatch(text.strip().lower())):
+        return None
+    hour, minute, second, half, zone, sign, zone_hours, zone_minutes = found.groups("")
+    hours = int(hour) % 12 + 12 * (half == "p") if half else int(hour)
+    ahead = 60 * (ZONES.get(zone.upper(), 0) + int(sign + zone_hours or 0)) + int(sign + (zone_minutes or "0"))
+    return 60 * (60 * hours + int(minute) - ahead) + float(second or 0)
+
+
+def bare_date(cell: str) -> str | None:
+    """The date in a cell that has no time of day. A spreadsheet adds midnight to those."""
+    text = MIDNIGHT.sub("", cell[:40].strip().lower())
+    return text if any(form.fullmatch(text) for form in (ISO_DATE, DAY_AND_MONTH, WORDED_DATE)) else None
 
 
 def _term(text: str) -> float | None:
