@@ -22,6 +22,8 @@ from tests.chat_server import chat_server
         ("X + 2", "x+2"),
         ("1,2", "1,2"),
         ("100", "100"),
+        ("1½", "1 1/2"),
+        ("10²", "10^2"),
     ],
 )
 def test_spellings_of_one_answer(typed, meant):
@@ -44,7 +46,10 @@ def test_html_and_mathml_become_plain_text():
     assert plain_text(body) == "Add 2 1/(x+3) & sqrt(9).\n____ cm^2"
 
 
-@pytest.mark.parametrize(("guidance", "states"), [("Is it 50%?", True), ("Try 1/2.", True), ("Is 0.55 high?", False)])
+@pytest.mark.parametrize(
+    ("guidance", "states"),
+    [("Is it 50%?", True), ("Try 1/2.", True), ("Try ½.", True), ("Or 0,5?", True), ("Is 0.55 high?", False)],
+)
 def test_an_answer_is_given_away_in_any_spelling(guidance, states):
     record = swim.Record(student="a", time=0, problem="", answer="0.55", target="0.5", guidance=guidance)
     assert MathPrompter().states_target(record) == states
@@ -67,6 +72,9 @@ def test_foundational_assist_under_both_column_spellings(tmp_path, user, types):
             [3, 3, "b", 1, "2", "2024-01-01 10:00:00"],
             [4, 4, "b", 2, "6/5", "2024-01-03 10:00:00"],
             [5, 5, "b", 3, "x", "2024-01-04 10:00:00"],
+            [6, 6, "b", 1, "#NAME?", "2024-01-05 10:00:00"],
+            [7, 7, "c", 1, "2/4", "2024-01-01 10:00:00"],
+            [8, 8, "c", 2, "10/12", "2024-01-02 10:00:00"],
         ],
     }
     for name, rows in tables.items():
@@ -74,8 +82,9 @@ def test_foundational_assist_under_both_column_spellings(tmp_path, user, types):
             csv.writer(file).writerows(rows)
     data = swim.MathDataModule(path=tmp_path)
     found = [(r.student, r.answer, r.key) for r in sorted(data.found.records, key=lambda r: (r.student, r.time))]
-    assert found == [("a", "0.5", "0.5"), ("a", "5/6", "5/6"), ("b", "2", "0.5"), ("b", "6/5", "5/6")]
-    assert len(data.corpus.left_out) == 3
+    assert found[:4] == [("a", "0.5", "0.5"), ("a", "5/6", "5/6"), ("b", "2", "0.5"), ("b", "6/5", "5/6")]
+    assert found[4:] == [("c", "0.5", "0.5"), ("c", "10/12", "5/6")]
+    assert len(data.corpus.left_out) == 4
 
 
 def test_problems_whose_key_the_audit_doubts_only_inform_profiles(tmp_path):
@@ -90,14 +99,11 @@ def test_problems_whose_key_the_audit_doubts_only_inform_profiles(tmp_path):
     assert any("garden" in record.problem for record in data.found.records)
 
 
-def test_real_answers_give_four_real_choices_and_leakless_hints(real_data):
-    folder = real_data / "math" / "pks_probability"
-    with (folder / "responses.csv").open() as file:
-        given = {(row["problem_id"], normalise(row["answer"])) for row in csv.DictReader(file)}
-    data = swim.MathDataModule(path=folder, pool_size=30)
-    for record in data.records():
-        assert len(set(record.choices)) == 4
-        assert {record.answer, record.key} <= set(record.choices)
-        assert {(record.details["problem_id"], choice) for choice in record.choices} <= given
-        if record.guided:
-            assert data.prompter.states_target(record) == (record.mode == "error_remediation")
+def test_hints_for_real_answers_withhold_the_key(real_data):
+    data = swim.MathDataModule(path=real_data / "math" / "pks_probability", pool_size=30)
+    guided = [record for record in data.records() if record.guided]
+    assert {(r.mode, data.prompter.states_target(r)) for r in guided} == {
+        ("error_remediation", True),
+        ("socratic", False),
+        ("conceptual", False),
+    }

@@ -9,6 +9,8 @@ init_args:
   max_pooled: 94
   max_guided_held_out: 1000
   history: full
+  # As published. These choices can give the answer away: see docs/math.md.
+  choices: with_answer
   prompt: {order: profile_first, show_choices: lettered}
   batch_size: 256
   tasks_per_batch: null

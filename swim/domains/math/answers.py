@@ -1,8 +1,9 @@
-"""When two typed answers are the same."""
+"""How a typed answer is spelt, and what it is worth."""
 
 import calendar
 import html
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
 
@@ -13,6 +14,11 @@ THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 SCIENTIFIC = re.compile(r"-?\d(\.\d+)?e[+-]\d\d")
 DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+")
 QUANTITY = re.compile(r"(?<![\w.])(-?(?:\d{1,15}(?:\.\d{1,15})?|\.\d{1,15}))(?: ?/ ?(\d{1,15}))?( ?%)?(?!\d)")
+MIXED = re.compile(r"(?<![\w.])(-?)(\d{1,15}) (\d{1,15}/\d{1,15})(?!\d)")
+COMMA_NUMBER = re.compile(r"([+-]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d*)),(\d+)( ?%)?")
+SMALL_FRACTION = re.compile("[¼-¾⅐-⅞]|[⁰¹²³⁴-⁹]+\N{FRACTION SLASH}")
+POWER = re.compile("⁻?[⁰¹²³⁴-⁹]++(?!\N{FRACTION SLASH})")
+LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}")
 TAG = re.compile(r"</?[a-z][a-z0-9-]+(?:\s[^<>]*)?/?>|</?p>")
 MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
 DAY_MONTH = re.compile(rf"(\d{{1,2}})-({'|'.join(MONTHS)})")
@@ -21,7 +27,7 @@ MONTH_YEAR = re.compile(rf"({'|'.join(MONTHS)})-(\d{{2}})")
 
 def normalise(answer: str) -> str:
     """Without markup, case or spacing, and a number in its shortest decimal spelling: `.50` and `0,5` as `0.5`."""
-    text = fold(html.unescape(TAG.sub("", answer))).replace("\N{MINUS SIGN}", "-").replace("\N{FRACTION SLASH}", "/")
+    text = _in_plain_signs(html.unescape(TAG.sub("", answer)))
     text = re.sub(r" ?([-+*/=:,^()<>%]) ?", r"\1", text).removesuffix(".")
     if SCIENTIFIC.fullmatch(text):  # as a spreadsheet writes it
         text = f"{Decimal(text):f}"
@@ -35,6 +41,18 @@ def normalise(answer: str) -> str:
     return f"-{digits}" if number[1] == "-" and digits != "0" else digits
 
 
+def with_point(answer: str) -> str:
+    """Normalised, taking a comma for the decimal mark: `1,5` as `1.5`, `1,234` as `1.234` and `1.234,5` as `1234.5`."""
+    found = COMMA_NUMBER.fullmatch(_in_plain_signs(answer))
+    return normalise(f"{found[1].replace('.', '')}.{found[2]}{found[3] or ''}" if found else answer)
+
+
+def prefer_commas(cells: Iterable[str]) -> bool:
+    """Whether more of these numbers have a comma than a point for their decimal mark. `1,234` says nothing."""
+    clear = [cell for cell in cells if not THOUSANDS.fullmatch(cell)]
+    return sum(bool(COMMA_NUMBER.fullmatch(cell)) - bool("." in cell and DECIMAL.fullmatch(cell)) for cell in clear) > 0
+
+
 def undo_date(key: str) -> str:
     """The fraction that a spreadsheet took for a date: `6-May` was 5/6, and `Jan-40` was 1/40."""
     if found := DAY_MONTH.fullmatch(key.strip().lower()):
@@ -45,15 +63,28 @@ def undo_date(key: str) -> str:
 
 
 def value(answer: str) -> Fraction | None:
-    """Of an answer that is one decimal, fraction or percentage."""
-    found = QUANTITY.fullmatch(normalise(answer))
+    """Of an answer that is one decimal, fraction, mixed number or percentage."""
+    text = with_point(normalise(answer))
+    if mixed := MIXED.fullmatch(text):
+        part = value(mixed[3])
+        return None if part is None else (-1 if mixed[1] else 1) * (int(mixed[2]) + part)
+    found = QUANTITY.fullmatch(text)
     return _value(found) if found else None
 
 
 def values_in(text: str) -> set[Fraction | None]:
-    """Every quantity that a text mentions. A percentage counts with and without its sign."""
-    found = list(QUANTITY.finditer(re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)))
-    return {_value(quantity) for quantity in found} | {Fraction(quantity[1]) for quantity in found if quantity[3]}
+    """Every quantity that a text may mention. A percentage counts with and without its sign."""
+    text = _in_plain_signs(text)
+    readings = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text), re.sub(r"(?<=\d),(?=\d)", ".", text)
+    found = [quantity for reading in readings for quantity in QUANTITY.finditer(reading)]
+    bare = {Fraction(quantity[1]) for quantity in found if quantity[3]}
+    return {*map(_value, found), *bare, *(value(mixed[0]) for mixed in MIXED.finditer(text))}
+
+
+def _in_plain_signs(text: str) -> str:
+    """Folding alone would turn `1½` into `11/2`, and `10²` into `102`."""
+    text = SMALL_FRACTION.sub(r" \g<0>", POWER.sub(r"^\g<0>", LATEX_FRACTION.sub(r" \1/\2", text)))
+    return fold(text).replace("\N{MINUS SIGN}", "-").replace("\N{FRACTION SLASH}", "/")
 
 
 def _value(quantity: re.Match[str]) -> Fraction | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from swim.core.cells import loose_name
+from swim.core.cells import is_spreadsheet_error, loose_name
 from swim.core.errors import UserError
 from swim.core.records import LeftOut
 from swim.domains.math.answers import THOUSANDS, normalise, undo_date
@@ -25,6 +25,9 @@ TYPED = {
 }
 ONE_KEY = {"exact match", "ordering", "drop down"}
 """In these, a comma is part of the key. In the others it separates accepted answers."""
+
+EXACT = {*ONE_KEY, "exact fraction"}
+"""These take no other form of the key."""
 
 SPELLINGS = {"userxid": "userid", "answertype": "answertypes"}
 
@@ -53,6 +56,8 @@ def read_assist(interactions: Path, problems: Path, skills: Path | None) -> Log:
 
 
 def _answer(typed: str) -> str:
+    if is_spreadsheet_error(typed):
+        return ""
     return normalise(undo_date(plain_text(typed) if re.search("</|<img", typed) else typed))
 
 
@@ -68,7 +73,8 @@ def _problems(file: Path, skills_file: Path | None) -> tuple[dict[str, Problem],
         parts = [key] if kinds & ONE_KEY or THOUSANDS.fullmatch(key) else re.split(r",(?![^()]*\))", key)
         keys = tuple(filter(None, map(_answer, parts)))
         if kinds <= TYPED and keys and text:
-            problems[name] = Problem(text, keys, skills.get(name, ""), any(undo_date(p) != p for p in parts))
+            repaired = any(undo_date(part) != part for part in parts)
+            problems[name] = Problem(text, keys, skills.get(name, ""), repaired, exact=bool(kinds & EXACT))
         else:
             reason = "no key or no text" if kinds <= TYPED else "not a problem with a typed answer"
             left_out.append(LeftOut(f"{file.name}, row {index + 2}", reason))

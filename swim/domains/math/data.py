@@ -1,6 +1,6 @@
 """Typed answers to mathematics problems, as choices among what students really answered."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -14,6 +14,8 @@ from swim.core.records import LeftOut
 from swim.domains.math import guidance
 from swim.domains.math.assist import read_assist
 from swim.domains.math.audit import doubted
+from swim.domains.math.choices import commonest, shared_choices
+from swim.domains.math.marking import spelling
 from swim.domains.math.problems import Log, Response
 from swim.domains.math.prompts import MathPrompter
 from swim.domains.math.tables import FIELDS, read_tables
@@ -35,6 +37,8 @@ class MathDataModule(StudentDataModule):
 
     Args:
         columns: Your name for a column of a plain table, such as {student: Pupil}.
+        choices: With `shared`, four problems have the same choices, which no held-out answer has shaped. `with_answer`
+            is StudentSim's four, which always hold the student's own answer and so can give it away.
         history: `brief` gives recent accuracy. `full` adds each skill's, and the latest attempts at this skill.
         context_attempts: So many of a student's first attempts only inform the profile.
         audit: A model that solves each problem. Those whose key it does not confirm only inform profiles.
@@ -49,6 +53,7 @@ class MathDataModule(StudentDataModule):
         history: Literal["brief", "full"] = "brief",
         context_attempts: int = 0,
         audit: ChatModel | None = None,
+        choices: Literal["shared", "with_answer"] = "shared",
         **kwargs: Any,
     ) -> None:
         super().__init__(prompt=prompt or MathPrompter(), **kwargs)
@@ -56,6 +61,7 @@ class MathDataModule(StudentDataModule):
         self.history = history
         self.context_attempts = context_attempts
         self.audit = audit
+        self.choices = choices
         refuse_unknown_fields(self.columns, FIELDS)
 
     @cached_property
@@ -71,19 +77,13 @@ class MathDataModule(StudentDataModule):
             return read_tables(files["responses"], files.get("problems"), self.columns)
         raise UserError(f"{folder} has neither Interactions.csv with Problems.csv, nor a table called responses.")
 
-    @cached_property
-    def tally(self) -> tuple[dict[str, Counter[str]], dict[str, set[str]]]:
-        return self.log.tally()
-
     def attempts(self) -> Attempts:
-        log, (counts, _) = self.log, self.tally
-        answered = {name: problem for name, problem in log.problems.items() if name in counts}
+        log = self.log
+        answered = {name: problem for name, problem in log.problems.items() if name in log.counts}
         unused = dict.fromkeys(doubted(answered, self.audit) if self.audit else (), "the audit doubts its key")
-        unused |= {
-            name: "every answer is right, so there is nothing to choose among"
-            for name in answered
-            if not self._common_wrong[name]
-        }
+        if self.choices == "with_answer":
+            all_right = (name for name in answered if not self._wrong[name])
+            unused |= dict.fromkeys(all_right, "every answer is right, so there is nothing to choose among")
         sizes = Counter(response.student for response in log.responses if response.problem_id not in unused)
         needed = self.needed(sizes)
         seen, records = Counter[str](), []
@@ -101,11 +101,8 @@ class MathDataModule(StudentDataModule):
         )
 
     def prepare(self, records: Sequence[Record]) -> list[Record]:
-        """The student's answer, the key if that differs, and the wrong answers that most students gave."""
-
         def choices(record: Record, turn: str) -> tuple[str, ...]:
-            own = [record.answer, str(record.key)]
-            options = list(dict.fromkeys([*own, *self._common_wrong[record.details["problem_id"]]]))[:CHOICES]
+            options = self._options(record)
             Random(derive_seed(self.split_seed, record.student, record.time, turn)).shuffle(options)
             return tuple(options)
 
@@ -128,6 +125,16 @@ class MathDataModule(StudentDataModule):
                 lines.append(f"Earlier: {record.problem[:CHARACTERS_SHOWN]} Answered {record.answer} ({verdict})")
         return "\n".join(lines)
 
+    def judge(self, records: Sequence[Record], answers: Sequence[str]) -> list[float]:
+        """A simulated answer is marked as a student's is: any right one stands for the key."""
+
+        def marked(record: Record, reply: str) -> str:
+            answer = spelling(reply, record.key or "")
+            name = record.details.get("problem_id")
+            return str(record.key) if name and self.log.is_right(name, answer) else answer
+
+        return super().judge(records, [marked(*pair) for pair in zip(records, answers, strict=True)])
+
     def is_wrong(self, record: Record) -> bool:
         return record.answer != record.key
 
@@ -138,22 +145,49 @@ class MathDataModule(StudentDataModule):
         return super().facts(record) + (f"\nThe skill: {skill}" if (skill := record.details["skill"]) else "")
 
     def _record(self, response: Response, history_only: bool) -> Record:
-        """A right answer is its own key, so that a record has one right choice however many spellings are accepted."""
-        problem, right = self.log.problems[response.problem_id], self.tally[1][response.problem_id]
+        """A right answer equals its record's key, so that there is one right choice however it is spelt."""
+        problem = self.log.problems[response.problem_id]
+        answer, key = response.answer, problem.keys[0]
+        if answer not in self._wrong[response.problem_id]:
+            answer = key = key if self.choices == "shared" else answer
         return Record(
             student=response.student,
             time=response.time,
             problem=problem.text,
-            answer=response.answer,
-            key=response.answer if response.answer in right else problem.keys[0],
+            answer=answer,
+            key=key,
             details={"problem_id": response.problem_id, "skill": problem.skill},
             history_only=history_only,
         )
 
+    def _options(self, record: Record) -> list[str]:
+        name = record.details["problem_id"]
+        if self.choices == "shared":
+            return list(self._shared.get(name, ()))
+        return list(dict.fromkeys([record.answer, str(record.key), *commonest(self._wrong[name])]))[:CHOICES]
+
     @cached_property
-    def _common_wrong(self) -> dict[str, list[str]]:
-        counts, right = self.tally
+    def _wrong(self) -> dict[str, Counter[str]]:
+        """For each problem, how many students gave each wrong answer."""
         return {
-            name: sorted(given.keys() - right[name], key=lambda answer: (-given[answer], answer))[:CHOICES]
-            for name, given in counts.items()
+            name: Counter({answer: count for answer, count in given.items() if not self.log.is_right(name, answer)})
+            for name, given in self.log.counts.items()
         }
+
+    @cached_property
+    def _shared(self) -> dict[str, list[str]]:
+        """A problem that has only held-out answers gets no choices, so its answer is written freely."""
+        selection, given = self.selection, Counter((r.problem_id, r.answer) for r in self.log.responses)
+        known = Counter(response.problem_id for response in self.log.responses)
+        on_roster = map(getattr(selection, "history", selection.histories.__getitem__), self.roster.students)
+        for history in selection.histories.values() if self.split_pool else on_roster:
+            parts = history.split(self.val_share, self.test_share)
+            for record in (*parts["val"], *parts["test"]):
+                given[record.details["problem_id"], record.answer] -= 1
+                known[record.details["problem_id"]] -= 1
+        wrong = defaultdict[str, Counter[str]](Counter)
+        for (name, answer), count in (+given).items():
+            if answer in self._wrong[name]:
+                wrong[name][answer] = count
+        problems = {name: self.log.problems[name] for name in +known}
+        return shared_choices(problems, wrong, selection.unseen, self.split_seed)

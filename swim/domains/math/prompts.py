@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from swim.core.records import Example
 from swim.domains.math import answers
 from swim.domains.students.prompts import StudentPrompter
 from swim.domains.students.records import Record
@@ -18,6 +19,11 @@ class MathPrompter(StudentPrompter):
 
     def normalise(self, text: str) -> str:
         return answers.normalise(text)
+
+    def measures_likelihood(self, target: Example) -> bool:
+        """A rare answer is not among the choices, and has no likelihood that compares with theirs."""
+        assert isinstance(target, Record)
+        return super().measures_likelihood(target) and target.answer in target.choices
 
     def states_target(self, record: Record) -> bool:
         """A number counts in any spelling: 0.5, .50, 1/2 and 50% are one answer."""
