@@ -14,7 +14,7 @@ from swim.core.cells import is_filled, loose_name, parse_number
 from swim.core.errors import UserError
 from swim.core.records import LeftOut
 from swim.core.table_formats import MAX_ROW_CHARACTERS
-from swim.domains.l2.markup import parse_changes, unescape
+from swim.domains.l2.markup import parse_changes, unescape, without_cdata
 from swim.domains.l2.streams import open_text
 from swim.domains.l2.writings import Writing
 
@@ -52,7 +52,7 @@ def read_csv(path: Path, delimiter: str) -> Iterator[Writing | LeftOut]:
                 if any(cells[len(names) :]) or (any(cells) and len(cells) < len(names)):
                     yield LeftOut(f"{path.name}, row {number}", "it has more or fewer cells than the header")
                 elif any(cells):
-                    fields = dict(zip(names, cells, strict=False))
+                    fields = dict(zip(names, map(without_cdata, cells), strict=False))
                     yield _writing(f"{path.name}, row {number}", fields, parse_number(fields["writingid"]))
         except csv.Error as error:
             raise UserError(f"{path}, row {number + 1}: {error}. Close its quotation mark, or remove it.") from error
@@ -61,8 +61,8 @@ def read_csv(path: Path, delimiter: str) -> Iterator[Writing | LeftOut]:
 def read_xml(path: Path) -> Iterator[Writing | LeftOut]:
     for number, element in enumerate(_writing_elements(path), 1):
         where = f"{path.name}, writing {number}"
-        head, *body = TEXT_START.split(element, 1)
-        text, *after = TEXT_END.split("".join(body), 1)
+        head, *body = TEXT_START.split(without_cdata(element), maxsplit=1)
+        text, *after = TEXT_END.split("".join(body), maxsplit=1)
         if body and not after:
             yield LeftOut(where, "it is cut off")
             continue

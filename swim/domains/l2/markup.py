@@ -8,6 +8,7 @@ from swim.domains.l2.kinds import EFCAMDAT_CODES, UNKNOWN
 from swim.domains.l2.writings import Edit, Marked
 
 TAG = re.compile(r"<(/?)([a-z][a-z0-9]*)(?:\s[^<>]{0,200}?)?(/?)>", re.IGNORECASE)
+CDATA_MARK = re.compile(r"<!\[CDATA\[|\]\]>")
 PARTS = ("selection", "symbol", "correct")
 TIMES_ESCAPED = 3
 
@@ -45,6 +46,11 @@ def _extend(text: str, piece: str) -> str:
     if not text or text[-1].isspace():
         return text + piece.lstrip(" " if text else None)
     return f"{text} {piece}" if text[-1].isalnum() and piece[:1].isalnum() else text + piece
+
+
+def without_cdata(xml: str) -> str:
+    """What a CDATA section holds is kept, and may be markup."""
+    return CDATA_MARK.sub("", xml)
 
 
 def unescape(text: str) -> str:
