@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import torch
 import torch.nn.functional as F
@@ -23,6 +23,13 @@ from swim.scorers.probes import PROBES, ProbeHeads, adapter_digest
 
 TOKEN_BUDGET = 2048
 NO_REPLY = ("",)
+
+
+@runtime_checkable
+class OverlapAware(Protocol):
+    """Data whose examples differ in kind from the simulator's, so that only it can tell whether they overlap."""
+
+    def refuse_overlap(self, simulator: str) -> None: ...
 
 
 class Probes(SwimModule):
@@ -49,7 +56,11 @@ class Probes(SwimModule):
         if not isinstance(data := self.data, LabelledData):
             raise UserError("swim.Probes needs labelled messages, such as those of swim.ProbeDataModule.")
         self.source = require_model_dir(self.simulator)
-        Manifest.read(self.source).require_layout(self.simulator, self.data.prompter.layout())
+        manifest = Manifest.read(self.source)
+        manifest.require_layout(self.simulator, self.data.prompter.layout())
+        manifest.refuse_overlap(self.simulator, self.data.corpus.examples)
+        if isinstance(data, OverlapAware):
+            data.refuse_overlap(self.simulator)
         self.lm = frozen_generator(self.source, self.root_device)
         if self.trained:
             self.network = ProbeHeads.load(self.trained, self.source)

@@ -8,7 +8,7 @@ from xopen import xopen
 
 from swim import UserError
 from swim.domains.chess import pgn
-from swim.domains.chess.data import SAMPLE
+from swim.domains.chess.data import SAMPLE, LichessDataModule
 from swim.domains.chess.picking import pick_games
 
 TEXT = "[Event".join(gzip.decompress(SAMPLE.read_bytes()).decode().split("[Event")[:13])
@@ -83,3 +83,42 @@ def test_a_file_without_games_is_named(tmp_path):
     (tmp_path / "notes.pgn").write_text("Nothing here.")
     with pytest.raises(UserError, match="holds no chess games"):
         everything(tmp_path / "notes.pgn")
+
+
+def write_games(file, tags):
+    """Of one player. Each game's number is its opponent's name."""
+    openings = ["e4 e5", "d4 d5", "c4 c5"]
+    games = (f'[White "me"]\n[Black "{n}"]\n{tags[n]}\n\n1. {openings[n]} 1-0\n\n' for n in (2, 0, 1))
+    file.write_text("".join(games))
+    return file
+
+
+@pytest.mark.parametrize(
+    ("template", "values"),
+    [
+        ('[Date "2024.03.09"] [EndTime "{}"]', ["8:59:07 PST", "9:12:07 PST", "10:01:00 PST"]),
+        ('[Date "2024.03.09"] [StartTime "{}"]', ["12:10 AM", "9:00 AM", "1:00 PM"]),
+        ('[Date "2024.03.09"] [Time "{}"]', ["14:00:00 GMT+0530", "9:00:00 GMT+0000", "6:00:00 -05:00"]),
+        ('[Date "2024.11.03"] [EndTime "{}"]', ["1:20:00 PDT", "1:50:00 PDT", "1:10:00 PST"]),
+        (
+            '[Date "2024.03.09"] [EndDate "2024.03.{}"]',
+            ['09"] [EndTime "23:40', '09"] [EndTime "23:50', '10"] [EndTime "0:05'],
+        ),
+        ('[UTCDate "????.??.??"] [Date "2024.03.09"] [UTCTime "{}"]', ["9:00:00", "10:00:00", "11:00:00"]),
+        ('[Date "2024.03.09"] [UTCTime "??:??:??"] [Time "{}"]', ["9:00:00", "10:00:00", "11:00:00"]),
+        ('[Date "2024.??.??"] [Round "{}"]', ["2.1", "2.2", "10"]),
+        ('[Date "????.??.??"] [EventDate "2024.03.01"] [Round "{}"]', ["1", "2", "3"]),
+    ],
+)
+def test_games_of_one_date_are_ordered_by_whichever_tag_tells(tmp_path, template, values):
+    file = write_games(tmp_path / "a.pgn", [template.format(value) for value in values])
+    games = pick_games(file, 1, 3, 3)[0]["me"]
+    assert [game.names[chess.BLACK] for game in games] == ["0", "1", "2"]
+    assert len({game.time for game in games}) == 3
+
+
+@pytest.mark.parametrize(("date", "cause"), [("2024.03.09", "nothing that orders them"), ("????.??.??", "no date")])
+def test_games_that_nothing_orders_are_refused(tmp_path, date, cause):
+    file = write_games(tmp_path / "a.pgn", [f'[Date "{date}"] [Round "-"]'] * 3)
+    with pytest.raises(UserError, match=cause):
+        LichessDataModule(path=file, min_games=3).attempts()

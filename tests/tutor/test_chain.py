@@ -15,9 +15,12 @@ from sklearn.metrics import f1_score
 import swim as package
 from swim.commands.plan import make_plan
 from swim.commands.recipe import Recipe
-from swim.core.runs import read_json, read_jsonl
+from swim.core.hashing import example_hash
+from swim.core.runs import Manifest, read_json, read_jsonl
+from swim.domains.chess.taught import positions_file
 from swim.domains.chess.tutor.claims import FAULTS
 from swim.domains.chess.tutor.data import STYLES
+from swim.domains.students.pseudonyms import pseudonym
 from swim.lm.choices import pick_and_read
 from swim.lm.logprobs import token_logprobs
 from swim.lm.writer import Writer
@@ -49,7 +52,7 @@ def train_stages(folder, recipes, simulator_model, tutor_model, *tutor_options):
     sft = fit("tutor_sft", *tutor, f"--model.backbone.name={tutor_model}")
     args = [f"--config={recipes}/tutor_grpo.yaml", *tutor, "--trainer.max_steps=1", "--model.group_size=2"]
     args += [f"--stages.simulator={simulator}", f"--stages.probes={probes}", f"--stages.sft={sft}"]
-    return SimpleNamespace(simulator=simulator, probes=probes, sft=sft, args=args)
+    return SimpleNamespace(folder=folder, simulator=simulator, probes=probes, sft=sft, args=args)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -207,6 +210,32 @@ def test_probes_of_another_simulator_are_refused(swim, chain):
     args = [f"--config={chain.simulator / 'config.yaml'}", "--model.lr=0.5", "--run_dir=other"]
     with pytest.raises(package.UserError, match="trained on another simulator"):
         swim("fit", *chain.args, f"--stages.simulator={printed_run(swim('fit', *args))}")
+
+
+def test_a_simulator_that_trained_on_test_positions_is_refused_in_every_role(swim, chain):
+    args = [f"--config={chain.simulator / 'config.yaml'}", "--data.max_train=200", "--data.guided_share=0"]
+    learned = printed_run(swim("fit", *args, "--trainer.max_steps=1", "--run_dir=learned"))
+    player = package.SimulatedPlayer(str(learned))
+    roles = [
+        package.TutorReward(player),
+        package.TutorEvaluator(other_students={"other": player}),
+        package.Gates(str(learned), str(chain.probes)),
+    ]
+    for role in roles:
+        with pytest.raises(package.UserError, match="test positions"):
+            role.setup(chain.data, CPU)
+    with pytest.raises(package.UserError, match="test positions"):
+        swim("fit", "--config=recipes/chess/probes.yaml", *episodes(chain.folder), f"--stages.simulator={learned}")
+
+    manifest, positions = Manifest.read(learned / "model"), positions_file(learned / "model")
+    replace(manifest, training_hashes=[]).write(learned / "model")  # as if others had played those positions
+    with pytest.raises(package.UserError, match="test positions"):
+        player.setup(chain.data, CPU)
+    moves = (replace(move, student=pseudonym(move.student, keyed=False)) for move in chain.data.players.found.records)
+    replace(manifest, training_hashes=list(map(example_hash, moves)), format_version=1).write(learned / "model")
+    positions.unlink()
+    with pytest.raises(package.UserError, match="test positions"):
+        player.setup(chain.data, CPU)
 
 
 def test_the_report_shows_boards_and_writes_a_blind_sheet(swim, chain, tmp_path):

@@ -17,9 +17,10 @@ from swim.domains.chess.maia import likely_moves
 from swim.domains.chess.positions import Played, Repertoire
 from swim.domains.chess.prompts import REQUEST, ChessPrompter
 from swim.domains.chess.reading import Request, read_players
+from swim.domains.chess.taught import write_positions
 from swim.domains.students.data import Baseline, StudentDataModule
+from swim.domains.students.pseudonyms import pseudonym
 from swim.domains.students.records import Attempts, Mode, Record
-from swim.domains.students.roster import pseudonym
 
 SAMPLE = Path(__file__).parent / "sample" / "games.pgn.gz"
 SYNTHETIC = "This is the bundled sample. Its games are synthetic: Stockfish played them at several strengths."
@@ -90,6 +91,11 @@ class LichessDataModule(StudentDataModule):
         wanted = frozenset(named | set(map(pseudonym, named)))
         request = Request(path, count, wanted, self.min_games, self.max_games, self.moves_per_game, self.split_seed)
         records, self._sides, tally = read_players(request)
+        if len({record.time for record in records}) == 1 < len({game for game, _ in self._sides}):
+            raise UserError(
+                f"The games in {path} all have one date and nothing that orders them, so they cannot be split by "
+                "time. Give each a UTCTime, StartTime, EndTime or Round tag."
+            )
         return Attempts(records, tally.left_out(), tally.notes() if self.path else [SYNTHETIC, *tally.notes()])
 
     def prepare(self, records: Sequence[Record]) -> list[Record]:
@@ -118,6 +124,10 @@ class LichessDataModule(StudentDataModule):
             for r, j in zip(records, self._judge(records), strict=True)
             if j.loss >= self.mistake
         ]
+
+    def save(self, model_dir: Path) -> None:
+        super().save(model_dir)
+        write_positions(model_dir, self.records("train"))
 
     def advise(self, record: Record) -> str:
         return TEMPLATES[record.mode](judgement_of(record), Random(derive_seed(record.id)))

@@ -11,6 +11,7 @@ import chess.pgn
 
 from swim.core.hashing import digest
 from swim.domains.chess.pgn import RawGame
+from swim.domains.students.times import clock_seconds
 
 WHITE_POINTS = {"1-0": 1.0, "1/2-1/2": 0.5, "½-½": 0.5, "0-1": 0.0}
 ENDINGS = (*WHITE_POINTS, "*")
@@ -19,7 +20,10 @@ NOBODY = {"", "?", "anonymous", "nn"}
 COMMENT = re.compile(r"\{[^}]*\}?|;.*")
 DATE = re.compile(r"(?P<year>\d{4})(?:\D(?P<month>\d\d?)(?:\D(?P<day>\d\d?))?)?")
 DAY_FIRST_DATE = re.compile(r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})")
-CLOCK = re.compile(r"(\d\d?):(\d\d):(\d\d)")
+ROUND = re.compile(r"(\d{1,3})(?:\.(\d{1,3}))?")
+DATE_TAGS = ("UTCDate", "Date", "EndDate", "EventDate")
+CLOCK_TAGS = {"UTCTime": "UTCDate", "StartTime": "Date", "Time": "Date", "EndTime": "EndDate"}
+"""In order of preference, each with the tag that holds its day."""
 SPEEDS = ((179, "bullet"), (479, "blitz"), (1499, "rapid"))
 
 
@@ -66,22 +70,20 @@ def names(raw: RawGame) -> tuple[str, str]:
 
 
 def time_of(raw: RawGame) -> float | None:
-    """When the game began, in seconds. An unknown month, day or hour counts as the first."""
-    clock = CLOCK.match(raw.tags.get("UTCTime", ""))
-    seconds = 3600 * int(clock[1]) + 60 * int(clock[2]) + int(clock[3]) if clock else 0
-    for date in (raw.tags.get("UTCDate", ""), raw.tags.get("Date", "")):
-        if found := DATE.match(date) or DAY_FIRST_DATE.match(date):
-            with suppress(ValueError):
-                day = datetime(int(found["year"]), int(found["month"] or 1), int(found["day"] or 1), tzinfo=UTC)
-                return day.timestamp() + seconds
-    return None
+    """When the game began, or else ended, in seconds. Without a time of day, its round orders it within its date."""
+    for clock_tag, date_tag in CLOCK_TAGS.items():
+        if (seconds := clock_seconds(raw.tags.get(clock_tag, ""))) is not None:
+            day = _day(raw, date_tag, "Date", *DATE_TAGS)
+            return None if day is None else day + seconds
+    day, found = _day(raw, *DATE_TAGS), ROUND.match(raw.tags.get("Round", ""))
+    return day + int(found[1]) + int(found[2] or 0) / 1000 if found and day is not None else day
 
 
 def identity(raw: RawGame) -> str:
     """The same for copies of a game, with or without clocks. Exports often have no game id."""
-    timed = CLOCK.match(raw.tags.get("UTCTime", ""))
-    moves = "" if timed else re.sub(r"\d+\.+|[\s?!]", "", COMMENT.sub("", raw.movetext))
-    return digest(names(raw), time_of(raw), moves)
+    if clock_seconds(raw.tags.get("UTCTime", "")) is not None:
+        return digest(names(raw), time_of(raw), "")
+    return digest(names(raw), _day(raw, *DATE_TAGS), re.sub(r"\d+\.+|[\s?!]", "", COMMENT.sub("", raw.movetext)))
 
 
 def play_through(raw: RawGame) -> Game | str:
@@ -119,6 +121,16 @@ class _MainLine(chess.pgn.BaseVisitor[list[str]]):
 
     def result(self) -> list[str]:
         return self.moves
+
+
+def _day(raw: RawGame, *tags: str) -> float | None:
+    """From the first of the tags that has a year. An unknown month or day counts as the first."""
+    for tag in tags:
+        if found := DATE.match(date := raw.tags.get(tag, "")) or DAY_FIRST_DATE.match(date):
+            with suppress(ValueError):
+                day = datetime(int(found["year"]), int(found["month"] or 1), int(found["day"] or 1), tzinfo=UTC)
+                return day.timestamp()
+    return None
 
 
 def _ending(movetext: str) -> str:

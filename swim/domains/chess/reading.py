@@ -7,8 +7,8 @@ from pathlib import Path
 from swim.domains.chess.pgn import pgn_files
 from swim.domains.chess.picking import Tally, pick_games
 from swim.domains.chess.positions import Played, read_player
+from swim.domains.students.pseudonyms import pseudonym
 from swim.domains.students.records import Record
-from swim.domains.students.roster import pseudonym
 
 Reading = tuple[list[Record], dict[tuple[str, bool], Played], Tally]
 """The records, each side of a game by its id and colour, and what became of every game."""
@@ -35,7 +35,7 @@ def read_players(request: Request) -> Reading:
 @lru_cache(maxsize=1)
 def _read(request: Request, _versions: object) -> Reading:
     def named(player: str) -> bool:
-        return bool(request.wanted) and pseudonym(player) in request.wanted
+        return bool(request.wanted) and any(pseudonym(player, keyed) in request.wanted for keyed in (True, False))
 
     games, tally = pick_games(request.path, request.count, request.min_games, request.max_games, named)
     records: list[Record] = []

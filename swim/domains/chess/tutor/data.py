@@ -15,9 +15,11 @@ from swim.core.errors import UserError, name_some
 from swim.core.hashing import derive_seed
 from swim.core.records import SPLITS, Corpus, Example, LeftOut, Split
 from swim.core.rubric import Rubric
+from swim.core.runs import require_model_dir
 from swim.domains.chess.data import LichessDataModule
 from swim.domains.chess.engine import centipawn_loss
 from swim.domains.chess.positions import position_of
+from swim.domains.chess.taught import taught_positions
 from swim.domains.chess.tutor.claims import false_claims, names_a_move
 from swim.domains.chess.tutor.episodes import Episode, scored
 from swim.domains.chess.tutor.prompts import TutorPrompter
@@ -99,6 +101,18 @@ class ChessTutorDataModule(SwimDataModule):
 
     def episodes(self, split: Split) -> list[Episode]:
         return cast(list[Episode], self.examples(split))
+
+    def refuse_overlap(self, simulator: str) -> None:
+        """A simulator that has learnt a test position could find the best move there without the tutor."""
+        episodes = self.episodes("test")
+        tested = {episode.task for episode in episodes}
+        moves = (move for move in self.players.found.records if position_of(move.problem) in tested)
+        taught = taught_positions(require_model_dir(simulator), moves)
+        if leaked := [episode.id for episode in episodes if episode.task in taught]:
+            raise UserError(
+                f"{simulator} was trained on {len(taught)} of this run's test positions ({name_some(leaked, 3)}). "
+                "Use a simulator with the same data options, or name a recipe so that one is trained."
+            )
 
     def _unseen_moves(self) -> Iterator[Record]:
         """One move in each position, from the players in turn."""

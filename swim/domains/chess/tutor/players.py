@@ -112,6 +112,7 @@ class SimulatedPlayer(Player):
         super().setup(data, device)
         roster = StoredRoster.read(self.run, type(self.prompter))
         roster.manifest.require_layout(self.run, self.prompter.layout())
+        tutor_data(data).refuse_overlap(self.run)
         self.model_dir = adapter = roster.model_dir
         if self.student:
             student = roster.find(self.student)
