@@ -5,6 +5,8 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+from safetensors import SafetensorError
+
 from swim import __version__
 from swim.core.errors import UserError
 
@@ -19,6 +21,7 @@ VERBS = {
     "advise": ("advise", "Ask a trained chess tutor about a move."),
     "score": ("score", "Add a verifier's scores to a table of essays."),
     "report": ("report", "Compare runs on one self-contained HTML page."),
+    "share": ("share", "Copy a run without the names and words of real students."),
 }
 USAGE = "\n".join(
     [
@@ -43,7 +46,10 @@ def run(argv: list[str]) -> None:
         if str(Path.cwd()) not in sys.path:
             sys.path.append(str(Path.cwd()))  # for the user's own classes, as under `python -m`
         module, _ = VERBS[verb]
-        import_module(f"swim.commands.{module}").main(argv if module == "train" else options)
+        try:
+            import_module(f"swim.commands.{module}").main(argv if module == "train" else options)
+        except SafetensorError as error:
+            raise UserError(f"A .safetensors file of the run is damaged ({error}). Restore it from a copy.") from error
 
 
 def main() -> None:

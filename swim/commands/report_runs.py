@@ -1,17 +1,15 @@
 """Read the runs that `swim report` is given, and name alike those that differ only in fold or seed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from swim.commands.identity import EVALUATION, Identity, flatten
 from swim.core.errors import UserError
 from swim.core.hashing import digest
-from swim.core.runs import MANIFEST, Manifest, Run, find_model_dir, read_json, read_jsonl
+from swim.core.runs import MANIFEST, QUOTES, Manifest, Run, find_model_dir, read_mapping
 from swim.core.tables import read_table
 from swim.report.request import NamedScorer
 from swim.report.runs import StoredRun, numbered, shared_name, short_name
@@ -55,7 +53,7 @@ def name_scorer(argument: str) -> NamedScorer:
     if (model_dir := find_model_dir(source)) is None:  # a Hub name, or a checkpoint that swim did not write
         return NamedScorer(name or short_name(source), source, source)
     if not Run(model_dir.parent).finished:
-        return NamedScorer(name or short_name(source), source, digest(_parsed(model_dir / MANIFEST, read_json, dict)))
+        return NamedScorer(name or short_name(source), source, digest(read_mapping(model_dir / MANIFEST)))
     run = _read_run(model_dir.parent)
     carried = run.identity.get("model.evaluator.verifier")
     stem = short_name(run.settings["model.evaluator.verifier"]) if carried else run.name
@@ -76,34 +74,24 @@ def _read_run(path: Path) -> StoredRun:
         raise UserError(f"{path} is not a finished run. Finish it with `swim fit`, or leave it out.")
     trained = path.parent.parent if path.parent.name == "evaluations" else path
     model_dir = find_model_dir(trained)
-    config = _parsed(run.config, _read_yaml, dict)
-    rows = _parsed(run.predictions, read_jsonl, list)
-    if not rows or not all(isinstance(row, dict) for row in rows):
+    config = read_mapping(run.config)
+    written = run.read_predictions()
+    rows = [row for row in written if not row.get(QUOTES)]
+    if missing := len(written) - len(rows):
+        print(f"{path} has no private/ folder. Left out, for quoting a student: {missing} of {len(written)} essays.")
+    if not rows:
         raise UserError(f"{run.predictions} does not hold the run's outputs. Write them again with `swim test`.")
     return StoredRun(
         name=short_name(path) if trained == path else f"{short_name(trained)} {short_name(path)}",
         path=path,
         rows=rows,
-        metrics=_parsed(run.metrics, read_json, dict),
+        metrics=read_mapping(run.metrics),
         config=config,
         settings=flatten(config),
-        identity=_parsed(run.identity, read_json, dict),
+        identity=read_mapping(run.identity),
         model_dir=model_dir,
         manifest=Manifest.read(model_dir) if model_dir else None,
     )
-
-
-def _read_yaml(file: Path) -> Any:
-    return yaml.safe_load(file.read_bytes())
-
-
-def _parsed(file: Path, read: Callable[[Path], Any], kind: type) -> Any:
-    try:
-        if isinstance(content := read(file), kind):
-            return content
-    except (ValueError, yaml.YAMLError):
-        pass
-    raise UserError(f"{file} is damaged. Restore it from a copy, or leave the run out.")
 
 
 def _method(run: StoredRun) -> str:
@@ -124,10 +112,10 @@ def _recipe(identity: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any
 
 def _stage_recipe(stage: Run, identity_hash: str) -> dict[str, Any] | str:
     """A stage that is gone, or has been replaced, is known only by its folder's name."""
-    identity = Identity(_parsed(stage.identity, read_json, dict) if stage.identity.is_file() else {})
+    identity = Identity(read_mapping(stage.identity) if stage.identity.is_file() else {})
     if identity.without(EVALUATION).hash != identity_hash:
         return short_name(stage.path).rstrip("0123456789")
-    settings = flatten(_parsed(stage.config, _read_yaml, dict))
+    settings = flatten(read_mapping(stage.config))
     return _recipe(identity.without(EVALUATION).settings, settings)
 
 

@@ -1,6 +1,7 @@
 """`swim simulate` for a run of students: answer a problem, with or without guidance."""
 
 import argparse
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -46,7 +47,7 @@ def main(argv: list[str]) -> None:
         check_output(options.out, options.overwrite, options.problems)
     roster = StoredRoster.read(options.run, options.prompter_class)
     questions = [
-        Question(row["problem"], roster.find(student), row["answer"], row["guidance"], _split(row["choices"]))
+        Question(row["problem"], roster.find(student), row["answer"], row["guidance"], row["choices"] or ())
         for row in _rows(options)
         for student in ([row["student"]] if row["student"] else roster.students)
         for _ in range(options.n)
@@ -54,8 +55,12 @@ def main(argv: list[str]) -> None:
     if any(question.wrong_answer and question.guidance is None for question in questions):
         raise UserError("--answer is the first answer, which --guidance responds to. Give that too.")
     unanswered = [i for i, q in enumerate(questions) if q.guidance is not None and q.wrong_answer is None]
-    first = [roster.record(replace(questions[i], guidance=None)) for i in unanswered]
-    records = {i: roster.record(questions[i]) for i in sorted(set(range(len(questions))) - set(unanswered))}
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as remarks:
+        first = [roster.record(replace(questions[i], guidance=None)) for i in unanswered]
+        records = {i: roster.record(questions[i]) for i in sorted(set(range(len(questions))) - set(unanswered))}
+    for remark in dict.fromkeys(str(remark.message) for remark in remarks):
+        print(remark)
+        warnings.filterwarnings("ignore", remark)
 
     from swim.commands.console import quiet_libraries
     from swim.domains.students.simulator import StudentSimulator
@@ -91,7 +96,3 @@ def _rows(options: argparse.Namespace) -> list[dict]:
     for row in table.left_out:
         print(f"Left out {row.where}: {row.reason}")
     return [row | {"answer": None} if row["guidance"] is None else row for row in rows]
-
-
-def _split(choices: str | None) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(choice.strip() for choice in (choices or "").split("|") if choice.strip()))

@@ -191,6 +191,14 @@ class PersonalDataModule(SwimDataModule):
     def owner(self, example: Example) -> str:
         raise NotImplementedError
 
+    def label(self, example: Example) -> str:
+        """Stands for the owner in seeds and orders. Unlike a pseudonym, it is the same on every machine."""
+        return self.owner(example)
+
+    def as_known_to(self, model_dir: Path) -> list[Example]:
+        """The corpus's examples, with their owners under the pseudonyms that an earlier run gave them."""
+        return self.corpus.examples
+
     def train_dataloader(self) -> Batches:
         assert self.trainer is not None
         if isinstance(module := self.trainer.lightning_module, RosterTrainer):
@@ -201,4 +209,4 @@ class PersonalDataModule(SwimDataModule):
     def evaluation_order(self, examples: list[Example]) -> list[Example]:
         assert self.trainer is not None
         by_student = isinstance(self.trainer.lightning_module, RosterTrainer)
-        return sorted(examples, key=self.owner) if by_student else super().evaluation_order(examples)
+        return sorted(examples, key=self.label) if by_student else super().evaluation_order(examples)

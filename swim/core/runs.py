@@ -22,6 +22,8 @@ FORMAT_VERSION = 2
 MANIFEST = "swim.json"
 ADAPTER_WEIGHTS = "adapter_model.safetensors"
 PRIVATE = "private"
+QUOTES = "quotes_a_student"
+"""Marks a public row of predictions that has lost the essay it is about."""
 
 Row = dict[str, Any]
 
@@ -73,9 +75,10 @@ class Run:
         write_jsonl(self.predictions, shown)
 
     def read_predictions(self) -> list[Row]:
-        """The whole rows, or in a shared copy their public parts."""
+        """The whole rows, or in a shared copy what is public of them."""
         whole = private_twin(self.predictions)
-        return read_jsonl(whole if whole.exists() else self.predictions)
+        with reading(file := whole if whole.exists() else self.predictions):
+            return [{**row} for row in read_jsonl(file)]
 
 
 def private_twin(path: Path) -> Path:

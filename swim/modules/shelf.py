@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from swim.core.records import STUDENTS
-from swim.core.runs import write_text
+from swim.core.runs import private_twin, write_text
 from swim.lm.model import LanguageModel
 
 STAMP = "training.txt"
@@ -30,6 +30,8 @@ class Shelf:
         self._publish(student, draft)
 
     def copy(self, student: str, source: "Shelf") -> None:
+        if (private := Shelf(private_twin(source.model_dir)).folder(student)).is_dir():
+            shutil.copytree(private, Shelf(private_twin(self.model_dir)).folder(student), dirs_exist_ok=True)
         self._publish(student, shutil.copytree(source.folder(student), self._draft(student), symlinks=True))
 
     def _draft(self, student: str) -> Path:

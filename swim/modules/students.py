@@ -97,7 +97,9 @@ class Students(SFT):
         lm = self.load_adapter(source) if source else super().load_lm()
         self.weights: list[Tensor] = list(lm.adapter_parameters().values())
         self.start = [weight.detach().clone() for weight in self.weights]
-        self.data.pool = self._pool(find_model_dir(source) if source else None)
+        self.data.pool = None
+        if source and (model_dir := find_model_dir(source)):
+            self._recognise_students(model_dir)
         return lm
 
     def configure_optimizers(self) -> None:
@@ -105,7 +107,10 @@ class Students(SFT):
 
     def on_fit_start(self) -> None:
         stamps = {student: self._stamp(student) for student in self.personal}
-        if self.trainer.is_global_zero and self.pooled and (model_dir := find_model_dir(self.pooled)):
+        if not self._has_same_pseudonyms(self.shelf.model_dir):
+            raise UserError(f"{self.shelf.model_dir} has students under other pseudonyms. Choose another --run_dir.")
+        model_dir = find_model_dir(self.pooled) if self.pooled else None
+        if self.trainer.is_global_zero and model_dir and self._has_same_pseudonyms(model_dir):
             here = self.shelf.stamps()
             for student, stamp in Shelf(model_dir).stamps().items():
                 if student not in here and stamps.get(student, stamp) == stamp:
@@ -130,7 +135,7 @@ class Students(SFT):
         self.optimizer = torch.optim.AdamW(self.weights, self.lr, weight_decay=self.weight_decay, fused=True)
         self.scheduler = LambdaLR(self.optimizer, partial(rate_factor, self.schedule, self.warmup, len(batches)))
         for step, batch in enumerate(batches):
-            torch.manual_seed(derive_seed(self.seed, student, step))
+            torch.manual_seed(derive_seed(self.seed, self.data.label(batch[0]), step))
             super().training_step(batch, step)
 
     def update(self) -> None:
@@ -201,7 +206,7 @@ class Students(SFT):
         (epochs, steps), data, examples = self.limits, self.data, self.personal[student]
         each = ceil(len(examples) / data.batch_size)
         total = min(limit for limit in (epochs * each if epochs > 0 else -1, steps) if limit >= 0) if each else 0
-        seeds = (derive_seed(self.seed, student, epoch) for epoch in count())
+        seeds = (derive_seed(self.seed, data.label(examples[0]), epoch) for epoch in count())
         orders = (shuffled_batches(examples, data.batch_size, data.tasks_per_batch, seed) for seed in seeds)
         return list(islice((batch for order in orders for batch in order), total))
 
@@ -211,11 +216,20 @@ class Students(SFT):
         chats = [(self.data.prompter.messages(e, self.data.rubric), e.text) for e in self.personal[student]]
         return digest(settings, chats, [[example.id for example in batch] for batch in self._batches(student)])
 
-    def _pool(self, model_dir: Path | None) -> list[str] | None:
-        """The students whom stage 1 really saw, or None if that is not known."""
-        if not model_dir:
-            return None
-        manifest = Manifest.read(model_dir)
-        seen = set(manifest.training_hashes)
-        found = [student for student, own in self.personal.items() if not seen.isdisjoint(map(example_hash, own))]
-        return manifest.settings.get("pool", found)
+    def _has_same_pseudonyms(self, model_dir: Path) -> bool:
+        return self.data.as_known_to(model_dir) == self.data.corpus.examples
+
+    def _recognise_students(self, model_dir: Path) -> None:
+        """Find whom stage 1 really saw, and which records, even if it knew the students by other pseudonyms."""
+        manifest, data = Manifest.read(model_dir), self.data
+        known, seen = data.as_known_to(model_dir), set(manifest.training_hashes)
+        manifest.refuse_overlap(str(model_dir.parent), known)
+        pairs = list(zip(data.corpus.examples, known, strict=True))
+        trained_on = [ours for ours, theirs in pairs if example_hash(theirs) in seen]
+        renamed = {data.owner(theirs): data.owner(ours) for ours, theirs in pairs}
+        pool = manifest.settings.get("pool", list(self.personal.keys() & set(map(data.owner, trained_on))))
+        if known != data.corpus.examples:  # nothing made from the other pseudonyms may enter this run
+            self.earlier_hashes = list(map(example_hash, trained_on))
+            if pool and "pool" in manifest.settings:
+                pool = [renamed[student] for student in pool if student in renamed]
+        data.pool = pool and sorted(pool)

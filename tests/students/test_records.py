@@ -12,7 +12,7 @@ from swim import Record, UserError
 from swim.domains.students.guidance import GuidanceWriter
 from swim.domains.students.history import History
 from swim.domains.students.metrics import Fidelity, Responsiveness
-from swim.domains.students.roster import pseudonym
+from swim.domains.students.pseudonyms import pseudonym
 from swim.domains.students.times import read_times
 from tests.chat_server import chat_server
 

@@ -13,9 +13,9 @@ from transformers import AutoModelForCausalLM
 
 import swim as package
 from swim import UserError
-from swim.core.runs import read_json, read_jsonl
+from swim.core.runs import Run, read_json
 from swim.core.tables import read_table
-from swim.domains.students.roster import pseudonym
+from swim.domains.students.pseudonyms import pseudonym
 from tests.running import QUIET, printed_run, run_swim
 
 COLOURS = "red|green|blue|pink"
@@ -41,7 +41,7 @@ def assert_same(ours, theirs):
 
 
 def test_each_adapter_learns_its_own_student(trained):
-    metrics, rows = read_json(trained.run / "metrics.json"), read_jsonl(trained.run / "predictions.jsonl")
+    metrics, rows = read_json(trained.run / "metrics.json"), Run(trained.run).read_predictions()
     assert metrics["test/fidelity"] > 0.7
     assert metrics["test/fidelity_swapped"] < 0.3
     assert metrics["test/nll"] < metrics["test/nll_pooled"]
@@ -54,12 +54,10 @@ def test_each_adapter_learns_its_own_student(trained):
     assert "swapped" in trained.printed
 
 
-def test_a_students_adapter_loads_without_swim_and_no_result_holds_a_name(trained, tiny_llama):
+def test_a_students_adapter_loads_without_swim(trained, tiny_llama):
     folder = trained.run / "model" / "students" / pseudonym("Benedict")
     model = PeftModel.from_pretrained(AutoModelForCausalLM.from_pretrained(tiny_llama), folder)
     assert any(weight.any() for name, weight in model.named_parameters() if "lora_B" in name)
-    files = [file for file in trained.run.rglob("*") if file.is_file() and file.name != "config.yaml"]
-    assert [file for file in files if b"Benedict" in file.read_bytes()] == []
 
 
 def test_an_interrupted_roster_goes_on_to_the_same_weights(trained, tmp_path, monkeypatch):

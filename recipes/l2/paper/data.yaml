@@ -2,6 +2,7 @@
 class_path: swim.L2DataModule
 init_args:
   students: 15
+  choose: most_records
   pool_size: 200
   split_pool: true
   val_share: 0

@@ -14,6 +14,7 @@ from safetensors.numpy import load_file, save_file
 from swim.core.cells import fold
 from swim.core.records import Example
 from swim.core.rubric import Rubric
+from swim.core.runs import reading
 
 SHINGLES_FILE = "shingles.safetensors"
 SHINGLE_WORDS = 8
@@ -33,6 +34,28 @@ def _shingles(words: Sequence[str], stride: int) -> Iterator[int]:
     return (_hash(words[i : i + SHINGLE_WORDS]) for i in range(0, len(words) - SHINGLE_WORDS + 1, stride))
 
 
+def _quotable(rubric: Rubric) -> set[int]:
+    given = (text for task in rubric.tasks.values() for text in (task.text, task.passage))
+    return {shingle for text in given for shingle in _shingles(_words(text), 1)}
+
+
+class Quotations:
+    """Finds a student's own wording: eight words in a row that one essay has, and no other essay or task.
+
+    Its shingles overlap, so it is never stored.
+    """
+
+    def __init__(self, examples: Sequence[Example], rubric: Rubric) -> None:
+        essays = {tuple(_words(example.text)) for example in examples}
+        own = (shingle for words in essays for shingle in set(_shingles(words, 1)))
+        shingles, counts = np.unique(np.fromiter(own, np.int64), return_counts=True)
+        self.shingles = np.setdiff1d(shingles[counts == 1], np.fromiter(_quotable(rubric), np.int64))
+
+    def found_in(self, text: str) -> bool:
+        found = np.fromiter(_shingles(_words(text), 1), np.int64)
+        return bool((self.shingles.searchsorted(found, "right") > self.shingles.searchsorted(found)).any())
+
+
 @dataclass(frozen=True)
 class CopyCheck:
     """Hashes of each training essay as a whole, and of its shingles apart from those that quote its task.
@@ -47,8 +70,7 @@ class CopyCheck:
 
     @classmethod
     def of(cls, examples: Sequence[Example], rubric: Rubric) -> CopyCheck:
-        given = (text for task in rubric.tasks.values() for text in (task.text, task.passage))
-        quotable = {shingle for text in given for shingle in _shingles(_words(text), 1)}
+        quotable = _quotable(rubric)
         essays = [_words(example.text) for example in examples]
         pairs = [(s, owner) for owner, words in enumerate(essays) for s in set(_shingles(words, SHINGLE_WORDS))]
         own = sorted(pair for pair in pairs if pair[0] not in quotable)
@@ -73,4 +95,5 @@ class CopyCheck:
 
     @classmethod
     def load(cls, model_dir: Path) -> CopyCheck:
-        return cls(**load_file(model_dir / SHINGLES_FILE))
+        with reading(model_dir / SHINGLES_FILE):
+            return cls(**load_file(model_dir / SHINGLES_FILE))

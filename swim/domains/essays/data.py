@@ -1,15 +1,22 @@
 """The base of the essay DataModules."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from swim.core.data import SwimDataModule
-from swim.core.runs import write_json
-from swim.domains.essays.copies import CopyCheck
+from swim.core.runs import QUOTES, write_json
+from swim.domains.essays.copies import CopyCheck, Quotations
 from swim.domains.essays.prompts import EssayPrompter
 from swim.domains.essays.word_guide import save_guides
+from swim.domains.students.pseudonyms import keyed_digest
 
 DECODING_FILE = "decoding.json"
+
+
+def public_id(essay_id: str) -> str:
+    """An id with several letters may be a name, or that of a student's file."""
+    return keyed_digest(essay_id) if sum(map(str.isalpha, essay_id)) > 1 else essay_id
 
 
 class EssayDataModule(SwimDataModule):
@@ -24,6 +31,18 @@ class EssayDataModule(SwimDataModule):
     def __init__(self, prompt: EssayPrompter | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.prompter = prompt or EssayPrompter()
+
+    @cached_property
+    def quotations(self) -> Quotations:
+        return Quotations(self.corpus.examples, self.rubric)
+
+    def public_row(self, row: dict[str, Any]) -> dict[str, Any]:
+        """What a model wrote may quote a student."""
+        row = row | {"id": public_id(row["id"])}
+        texts = (part.get("text") for part in (row, row.get("start", {})))
+        if any(text and self.quotations.found_in(text) for text in texts):
+            return row | {part: None for part in ("text", "start") if part in row} | {QUOTES: True}
+        return row
 
     def save(self, model_dir: Path) -> None:
         if not self.prompter.profiles.tasks:  # only a generator fits the prompter, and only it needs these

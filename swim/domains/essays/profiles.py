@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from swim.core.rubric import Rubric, Scores
-from swim.core.runs import read_json, write_json
+from swim.core.runs import read_json, reading, write_json
 
 PROFILES_FILE = "profiles.json"
 
@@ -43,5 +43,6 @@ class ProfileBook:
 
     @classmethod
     def load(cls, model_dir: Path) -> ProfileBook:
-        stored = read_json(model_dir / PROFILES_FILE)
-        return cls({task: [RealProfile(**entry) for entry in entries] for task, entries in stored.items()})
+        with reading(model_dir / PROFILES_FILE):
+            stored = read_json(model_dir / PROFILES_FILE)
+            return cls({task: [RealProfile(**entry) for entry in entries] for task, entries in stored.items()})

@@ -24,7 +24,7 @@ def other_learner(data: StudentDataModule, records: Sequence[Record]) -> list[st
     essays = [essay for history in data.selection.histories.values() for essay in history.records]
 
     def draw(record: Record) -> str | None:
-        others = [essay for essay in essays if essay.student != record.student]
+        others = [essay for essay in essays if essay.label != record.label]
         others = [essay for essay in others if essay.problem == record.problem] or others
         return Random(derive_seed(data.split_seed, record.id)).choice(others).answer if others else None
 
@@ -35,7 +35,7 @@ def same_learner(data: StudentDataModule, records: Sequence[Record]) -> list[str
     """F's ceiling: the learner's own other essay that is nearest in time."""
 
     def nearest(record: Record) -> str | None:
-        others = [essay for essay in data.selection.histories[record.student].records if essay.id != record.id]
+        others = [essay for essay in data.selection.histories[record.label].records if essay.id != record.id]
         return min(others, key=lambda essay: abs(essay.time - record.time)).answer if others else None
 
     return [None if record.guided else nearest(record) for record in records]

@@ -110,6 +110,9 @@ class L2DataModule(StudentDataModule):
     def profile(self, earlier: Sequence[Record], upcoming: Record | None) -> str:
         return short_profile(earlier) if self.short_profile else full_profile(earlier, upcoming)
 
+    def is_public(self, profile: str, records: Sequence[Record]) -> bool:
+        return profile == short_profile(records)
+
     def corrections(self, records: Sequence[Record]) -> list[Record]:
         guided = []
         for record in records:

@@ -14,7 +14,7 @@ def seeded_subset(records: Sequence[Record], size: int | None, seed: int) -> lis
     """Up to `size` plain records and `size` guided ones, from each student and mode in proportion."""
     if size is None:
         return list(records)
-    strata = [replace(record, task=f"{record.student} {record.mode}") for record in records]
+    strata = [replace(record, task=f"{record.label} {record.mode}") for record in records]
     strata.sort(key=lambda record: derive_seed(seed, record.task))  # or a small subset would be of the first students
     chosen = {
         record.id

@@ -4,23 +4,30 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from heapq import nlargest
 from pathlib import Path
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, Literal, cast
 
 from swim.core.data import PersonalDataModule
 from swim.core.errors import UserError, name_some
+from swim.core.hashing import derive_seed, digest
 from swim.core.records import Corpus, Example, Split
 from swim.core.rubric import Rubric
 from swim.domains.students.controls import seeded_subset, with_controls
 from swim.domains.students.guidance import GuidanceWriter, Templates
+from swim.domains.students.profiles import track_record
 from swim.domains.students.prompts import StudentPrompter
+from swim.domains.students.pseudonyms import SECRET_VARIABLE, are_keyed, require_own_secret, stored_students
 from swim.domains.students.records import Attempts, Mode, Record
-from swim.domains.students.roster import Roster, pseudonym
+from swim.domains.students.roster import FEWEST_RECORDS, Naming, Roster
 from swim.domains.students.selection import Selection
-from swim.domains.students.stored import write_student
+from swim.domains.students.stored import StoredStudent
 
 Baseline = Callable[[Sequence[Record]], Sequence[str | None]]
 """An answer to each record, plain or guided, or None where the baseline has none."""
+
+QUOTING_FIELDS = ("task", "text", "answer", "expected")
+"""Of a row of predictions. A simulator may repeat what it was trained on, and a choice may be the student's own."""
 
 
 class StudentDataModule(PersonalDataModule):
@@ -28,10 +35,12 @@ class StudentDataModule(PersonalDataModule):
 
     Args:
         prompt: How a record is put to the model.
-        students: Who gets an adapter and is evaluated: a list of names, or so many of those with the most records.
-            Among equals, those with more mistakes in their training records come first.
+        students: Who gets an adapter and is evaluated: a list of names or pseudonyms, or so many.
+        choose: How students who are not named come onto the roster and into the pool. `random` draws them, so that
+            they stand for their class. `most_records` takes those with the most records and, among equals, the most
+            mistakes in training: more to learn from, but students who are unlike the rest.
         outside_pool: So many of them are kept out of stage 1, to show how the method does on new students.
-        pool_size: Students in stage 1: the roster, then those with the most records. Null takes everyone.
+        pool_size: Students in stage 1: the roster, then others. Null takes everyone.
         split_pool: Also keep the held-out records of students who are only pooled out of stage 1, so that they can
             join the roster later.
         val_share: The share of each student's records, before the test ones, that validates.
@@ -46,6 +55,8 @@ class StudentDataModule(PersonalDataModule):
             them alone. Use it where problems repeat, or a model can learn their keys and ignore the guidance.
         profile_every: A profile is renewed after so many records. Those in between share it, and compute it once.
         guidance: Who writes the tutor's turns. By default, the domain's templates.
+        keyed_pseudonyms: Make pseudonyms with this machine's secret. If not, they are those of format-1 runs, which
+            anyone with the class list can reverse.
     """
 
     prompter: StudentPrompter
@@ -69,11 +80,15 @@ class StudentDataModule(PersonalDataModule):
         held_out_problems: float = 0.0,
         profile_every: int = 1,
         guidance: GuidanceWriter | None = None,
+        choose: Literal["random", "most_records"] = "random",
+        keyed_pseudonyms: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.prompter = prompt or StudentPrompter()
-        self.students = students if isinstance(students, int) else [str(name) for name in students]
+        self.students = students if isinstance(students, int) else [str(name) for name in _listed(students)]
+        self.choose = choose
+        self.naming = Naming(keyed_pseudonyms)
         self.outside_pool = outside_pool
         self.pool_size = pool_size
         self.split_pool = split_pool
@@ -84,7 +99,7 @@ class StudentDataModule(PersonalDataModule):
         self.max_held_out = max_held_out
         self.guided_share = guided_share
         self.max_guided_held_out = max_guided_held_out
-        self.use_modes = use_modes
+        self.use_modes = use_modes and _listed(use_modes)
         self.held_out_problems = held_out_problems
         self.profile_every = profile_every
         self.guidance = guidance or Templates()
@@ -101,6 +116,10 @@ class StudentDataModule(PersonalDataModule):
     def profile(self, earlier: Sequence[Record], upcoming: Record | None) -> str:
         """Describe a student. `upcoming` is None if the profile is to serve several records; never read its answer."""
         return ""
+
+    def is_public(self, profile: str, records: Sequence[Record]) -> bool:
+        """Whether this profile of all of a student's records is known to hold no name and none of their words."""
+        return profile == track_record(records, self.is_wrong)
 
     def latest_details(self, records: Sequence[Record]) -> dict[str, Any]:
         """From all of a student's records, the `details` that `prompter.pose` finds on a new problem."""
@@ -146,19 +165,24 @@ class StudentDataModule(PersonalDataModule):
             raise UserError(f"--data.use_modes names {name_some(unknown)}, but the modes are {name_some(self.modes)}.")
         return list(self.modes if self.use_modes is None else self.use_modes)
 
+    def standing(self, person: str, records: int) -> tuple[int, ...]:
+        """The highest come first onto the roster, and into the pool."""
+        if self.choose == "most_records":
+            return (records,)
+        return records >= FEWEST_RECORDS, derive_seed(self.split_seed, person)
+
     def needed(self, counts: Mapping[str, int]) -> set[str]:
         """Of the names with these counts of usable records, all who could be on the roster or in the pool."""
         if self.pool_size is None:
             return set(counts)
-        students, merged = {name: pseudonym(name) for name in counts}, Counter[str]()
+        people, merged = {name: self.naming.person(name) for name in counts}, Counter[str]()
         for name, count in counts.items():
-            merged[students[name]] += count
+            merged[people[name]] += count
+        standings = {person: self.standing(person, count) for person, count in merged.items()}
         size, named = (self.students, []) if isinstance(self.students, int) else (0, self.students)
-        fewest = min(
-            (count for _, count in merged.most_common(max(size, self.pool_size + self.outside_pool))), default=0
-        )
-        wanted = {*named, *map(pseudonym, named)}
-        return {name for name, student in students.items() if merged[student] >= fewest or student in wanted}
+        lowest = min(nlargest(max(size, self.pool_size + self.outside_pool), standings.values()), default=())
+        wanted = {*named, *map(self.naming.pseudonym, named)}
+        return {name for name in counts if standings[people[name]] >= lowest or self.naming.pseudonym(name) in wanted}
 
     @cached_property
     def found(self) -> Attempts:
@@ -177,13 +201,32 @@ class StudentDataModule(PersonalDataModule):
         """Each student's pseudonym, by the name in the data."""
         return self.selection.names
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same under any secret."""
+        people = {student: self.naming.person(name) for name, student in self.names.items()}
+        return digest(
+            self.rubric.to_dict(), [vars(r) | {"student": people.get(r.student, r.student)} for r in self.records()]
+        )
+
+    def setup(self, stage: str) -> None:
+        if self.trainer and len(set(self.trainer.lightning_module.gather([self.naming.pseudonym("")]))) > 1:
+            raise UserError(f"The nodes have different secrets for pseudonyms. Set one {SECRET_VARIABLE} on all.")
+
     def read(self) -> Corpus:
         records, refused = self.selection.records()
         self.pool = sorted(self.roster.pool)
-        return Corpus(Rubric({}), self.rendered(records), self.found.left_out + refused, self.found.notes)
+        return Corpus(
+            Rubric({}),
+            self.rendered(records, self.selection.pseudonyms),
+            self.found.left_out + refused,
+            self.found.notes,
+        )
 
-    def rendered(self, records: Sequence[Record]) -> list[Example]:
-        return [replace(r, task=self.prompter.shared(r), text=self.prompter.reply(r)) for r in records]
+    def rendered(self, records: Sequence[Record], pseudonyms: Mapping[str, str]) -> list[Example]:
+        """Each student's label gives way to their pseudonym."""
+        shared, reply = self.prompter.shared, self.prompter.reply
+        return [replace(r, task=shared(r), text=reply(r), student=pseudonyms[r.student]) for r in records]
 
     def records(self, split: Split | None = None) -> list[Record]:
         return [record for record in cast(list[Record], self.corpus.examples) if split in (None, record.split)]
@@ -200,19 +243,34 @@ class StudentDataModule(PersonalDataModule):
     def owner(self, example: Example) -> str:
         return cast(Record, example).student
 
+    def label(self, example: Example) -> str:
+        return cast(Record, example).label
+
+    def as_known_to(self, model_dir: Path) -> list[Example]:
+        stored = stored_students(model_dir)
+        remedy = "copy the files adapter_* of somebody else's run to a new folder, and start from that"
+        require_own_secret(stored, model_dir, remedy)
+        if not stored or are_keyed(stored) == self.naming.keyed:
+            return self.corpus.examples
+        theirs = {student: Naming(are_keyed(stored)).pseudonym(name) for name, student in sorted(self.names.items())}
+        return [replace(record, student=theirs.get(record.student, record.student)) for record in self.records()]
+
+    def public_row(self, row: dict[str, Any]) -> dict[str, Any]:
+        return row | {field: None for field in QUOTING_FIELDS if field in row}
+
     def evaluated(self, split: Split) -> list[Example]:
         records = self.records(split)
         subset = seeded_subset(records, self.max_eval, self.split_seed)
         return list(with_controls(subset, records, self.prompter.normalise, self.split_seed))
 
-    def latest(self, student: str) -> tuple[str, dict[str, Any]]:
-        """The profile and the details that the student's simulator is used with."""
-        records = self.selection.histories[student].records
-        return self.profile(records, None), self.latest_details(records)
+    def latest(self, student: str) -> StoredStudent:
+        records = self.selection.history(student).records
+        profile = self.profile(records, None)
+        return StoredStudent(profile, self.latest_details(records), records[0].label, self.is_public(profile, records))
 
     def save(self, model_dir: Path) -> None:
         for student in self.roster.students:
-            write_student(model_dir, student, *self.latest(student))
+            self.latest(student).write(model_dir, student)
 
     def _most_common(self, records: Sequence[Record]) -> list[str | None]:
         """The training answer given most often to the problem, or else to any, among those that could be given."""
@@ -242,6 +300,10 @@ class StudentDataModule(PersonalDataModule):
                 raise UserError(f"--data.{option} must be a share from 0 to below 1, not {getattr(self, option)}.")
         if self.val_share + self.test_share >= 1:
             raise UserError("--data.val_share and --data.test_share leave nothing to train on. Lower them.")
+
+
+def _listed[T](values: Sequence[T] | str) -> list[T | str]:
+    return [values] if isinstance(values, str) else list(values)
 
 
 def _always_right(records: Sequence[Record]) -> list[str | None]:

@@ -36,7 +36,9 @@ class StudentEvaluator(Evaluator):
             scores = self.data.judge([record for record, _, _ in answered], [answer for _, _, answer in answered])
             for (_, row, _), score in zip(answered, scores, strict=True):
                 row["baselines"][name] = score
-        return Evaluation(summarise(rows), rows)
+        # Intervals resample the students in sorted order, which for pseudonyms would change with the secret.
+        labelled = [row | {"student": record.label} for row, record in zip(rows, records, strict=True)]
+        return Evaluation(summarise(labelled), rows)
 
     def _row(self, output: Output, record: Record, answer: str, score: float) -> dict[str, Any]:
         pool = self.data.pool

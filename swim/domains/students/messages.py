@@ -9,13 +9,14 @@ from pkgutil import resolve_name
 from typing import Any, Literal
 
 from swim.core.errors import UserError
+from swim.core.hashing import derive_seed, digest, file_hash
 from swim.core.records import Corpus, LeftOut, Split
 from swim.core.rubric import Rubric
 from swim.domains.students.data import StudentDataModule
 from swim.domains.students.prompts import StudentPrompter
 from swim.domains.students.records import Record
-from swim.domains.students.roster import Roster, pseudonym
-from swim.domains.students.stored import PROMPTERS
+from swim.domains.students.roster import Roster, named_students
+from swim.domains.students.stored import PROMPTERS, StoredStudent
 
 POOLED = ("pooled/train.jsonl", "stage1_pooled.jsonl")
 FOLDERS: dict[str, Split] = {"players": "train", "stage2": "train", "test_st": "test", "test_mt": "test"}
@@ -65,12 +66,26 @@ class MessagesDataModule(StudentDataModule):
 
     @cached_property
     def roster(self) -> Roster:
-        sizes = dict.fromkeys(self.names.values(), ())
-        return Roster(Roster.choose(sizes, self.students, 0, None, self.split_seed).students, frozenset())
+        draws = {
+            student: derive_seed(self.split_seed, self.naming.person(name)) for name, student in self.names.items()
+        }
+        ranked = sorted(draws, key=draws.__getitem__, reverse=True)
+        wanted = named_students(self.students, ranked, self.naming)
+        return Roster(Roster.choose(ranked, self.labels, wanted, 0, None, self.split_seed).students, frozenset())
 
     @cached_property
     def names(self) -> dict[str, str]:
-        return {file.stem: pseudonym(file.stem) for file, _ in self.files}
+        return {file.stem: self.naming.pseudonym(file.stem) for file, _ in self.files}
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """By pseudonym."""
+        hashes: dict[str, list[tuple[Split, str]]] = {}
+        for file, split in self.files:
+            hashes.setdefault(self.naming.person(file.stem), []).append((split, file_hash(file)))
+        work = {person: (digest([h for h in own if h[0] == "train"]), digest(own)) for person, own in hashes.items()}
+        labels = self.naming.labels(work)
+        return {student: labels[self.naming.person(name)] for name, student in self.names.items()}
 
     def read(self) -> Corpus:
         assert self.files and self.path
@@ -81,11 +96,14 @@ class MessagesDataModule(StudentDataModule):
                 records.append(replace(record, split="val" if validates else "train", pooled=not validates))
         for file, split in self.files:
             if (student := self.names[file.stem]) in self.roster.students:
-                records += [replace(record, split=split) for record in self._records(file, student)]
-        return Corpus(Rubric({}), self.rendered(records), self.unread)
+                records += [replace(record, split=split) for record in self._records(file, self.labels[student])]
+        if self.naming.keyed:  # the files come in the order of their students' names
+            records.sort(key=lambda record: record.student)
+        pseudonyms = {label: student for student, label in self.labels.items()} | {POOL: POOL}
+        return Corpus(Rubric({}), self.rendered(records, pseudonyms), self.unread)
 
-    def latest(self, student: str) -> tuple[str, dict[str, Any]]:
-        return "", {}
+    def latest(self, student: str) -> StoredStudent:
+        return StoredStudent("", {}, self.labels[student], profile_is_public=True)
 
     def _records(self, file: Path, student: str) -> Iterator[Record]:
         with file.open("rb") as lines:
@@ -94,6 +112,8 @@ class MessagesDataModule(StudentDataModule):
                     if line.strip():
                         record = _record(json.loads(line))
                         yield replace(record, student=student, id=f"{student}-{file.parent.name}-{number}")
+                except UserError as error:
+                    raise UserError(f"{file}, line {number}: {error}") from error
                 except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
                     where = f"{file.parent.name}/{file.name}, line {number}"
                     self.unread.append(LeftOut(where, "not a JSON chat of two or four turns, the user's first"))
@@ -104,9 +124,7 @@ def _record(fields: dict[str, Any]) -> Record:
     if roles not in (["user", "assistant"], ["user", "assistant"] * 2):
         raise ValueError(roles)
     turns: Sequence[str] = [message["content"].strip() for message in fields["messages"]]
-    record = Record(
-        student="", time=0, problem=turns[0], answer=turns[1], choices=tuple(fields.get("candidates") or ())
-    )
+    record = Record(student="", time=0, problem=turns[0], answer=turns[1], choices=fields.get("candidates") or ())
     if len(turns) == 2:
         return record
     mode = str(fields.get("instruction_type") or fields.get("style") or "unnamed")

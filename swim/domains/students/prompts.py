@@ -34,6 +34,11 @@ class StudentPrompter(Prompter):
         self.order = order
         self.show_choices = show_choices
 
+    def __init_subclass__(cls) -> None:
+        """Under its parent's kind, a subclass would be loaded as the parent."""
+        if "kind" not in vars(cls) or not cls.__module__.startswith("swim."):
+            cls.kind = f"{cls.kind}:{cls.__name__}"
+
     def layout(self) -> dict[str, Any]:
         return {"kind": self.kind, "order": self.order, "show_choices": self.show_choices}
 

@@ -1,12 +1,24 @@
 """The one record type of the student domains."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from swim.core.errors import UserError
 from swim.core.records import Example, LeftOut, Split
 from swim.core.rubric import Scores
 
 Control = Literal["", "empty", "shuffled"]
+
+
+def as_choices(given: Sequence[str]) -> tuple[str, ...]:
+    """A string is read as on the command line, with | between the choices."""
+    if not isinstance(given, str):
+        return tuple(given)
+    choices = tuple(dict.fromkeys(choice.strip() for choice in given.split("|") if choice.strip()))
+    if len(choices) == 1:
+        raise UserError(f"The choices {given!r} are only one. Put | between them, or give a list.")
+    return choices
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +60,15 @@ class Record(Example):
     split: Split = "train"
     text: str = ""
     scores: Scores = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name in ("choices", "target_choices"):
+            object.__setattr__(self, name, as_choices(getattr(self, name)))
+
+    @property
+    def label(self) -> str:
+        """Stands for the student in seeds and orders. It comes from their work, and not from a name or a secret."""
+        return self.id.partition("-")[0]
 
     @property
     def guided(self) -> bool:

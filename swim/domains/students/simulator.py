@@ -50,13 +50,13 @@ class StudentSimulator:
 
     def answer(self, problem: str, student: str | None = None, choices: Sequence[str] = ()) -> str:
         """The likeliest answer of this student, or with None of the pooled simulator."""
-        return self.ask([Question(problem, student, choices=tuple(choices))])[0]
+        return self.ask([Question(problem, student, choices=choices)])[0]
 
     def revise(
         self, problem: str, wrong_answer: str, guidance: str, student: str | None = None, choices: Sequence[str] = ()
     ) -> str:
         """The likeliest answer once a tutor has responded to `wrong_answer` with `guidance`."""
-        return self.ask([Question(problem, student, wrong_answer, guidance, tuple(choices))])[0]
+        return self.ask([Question(problem, student, wrong_answer, guidance, choices)])[0]
 
     def ask(self, questions: Sequence[Question], temperature: float = 0.0, seed: int = 0) -> list[str]:
         """An answer to each, in one batch for each student. Questions that begin alike are computed once."""

@@ -6,7 +6,8 @@ from functools import cache
 
 from swim.core.records import Example
 from swim.core.rubric import Scores
-from swim.domains.essays.copies import SHINGLES_FILE, CopyCheck
+from swim.core.runs import Run, read_jsonl
+from swim.domains.essays.copies import SHINGLES_FILE, CopyCheck, Quotations
 from swim.domains.essays.study.essay_sets import REAL, EssaySet, strength
 from swim.domains.essays.study.study import Study
 from swim.report.blocks import Note, Sample, Samples, Section
@@ -17,19 +18,23 @@ LONGEST_SHOWN = 1500
 
 def samples_section(study: Study, real_text: bool) -> Section:
     real_essays = cache(lambda fold: CopyCheck.of(fold.examples, fold.rubric))
+    quotations = cache(lambda fold: Quotations(fold.examples, fold.rubric))
 
     def may_show(essay_set: EssaySet) -> Callable[[Example], bool] | None:
-        """A simulated essay that copies a real one would put a student's words on the page unasked."""
+        """A simulated essay that quotes a real one would put a student's words on the page unasked."""
         model_dir = essay_set.run.model_dir if essay_set.run else None
         if real_text:
             return lambda _: True
         if essay_set.fold.examples:
-            copies = real_essays(essay_set.fold)
-        elif model_dir and (model_dir / SHINGLES_FILE).exists():
-            copies = CopyCheck.load(model_dir)
+            copies, quotes = real_essays(essay_set.fold), quotations(essay_set.fold).found_in
+        elif essay_set.run and model_dir and (model_dir / SHINGLES_FILE).exists():
+            public = {row.get("text") for row in read_jsonl(Run(essay_set.run.path).predictions)}
+            copies, quotes = CopyCheck.load(model_dir), lambda text: text not in public
         else:
             return None
-        return lambda essay: essay.id not in essay_set.near_duplicates and not copies.is_copy(essay.text)
+        return lambda essay: (
+            essay.id not in essay_set.near_duplicates and not (copies.is_copy(essay.text) or quotes(essay.text))
+        )
 
     tasks = [task for task, _ in Counter(e.task for essay_set in study.sets for e in essay_set.essays).most_common(2)]
     blocks: list[Samples | Note] = []
@@ -47,7 +52,7 @@ def samples_section(study: Study, real_text: bool) -> Section:
     lead = "Essays picked at random for three levels, however they turned out. " + (
         "This page holds real students' writing: share it with care."
         if real_text
-        else "Real essays, and simulated ones that copy them, are left out."
+        else "Real essays, and simulated ones that quote them, are left out."
     )
     return Section("Sample essays", lead, blocks)
 
