@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import yaml
 from safetensors import SafetensorError
 
 from swim.core.errors import UserError, name_some
@@ -169,13 +168,13 @@ def write_jsonl(path: Path, rows: Iterable[object]) -> None:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: Path, *errors: type[Exception]) -> Iterator[None]:
     """Explains whatever goes wrong in parsing a run's file, or in finding in it what should be there."""
     try:
         yield
     except DamagedFile:
         raise
-    except (ValueError, LookupError, TypeError, AttributeError, yaml.YAMLError, SafetensorError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, SafetensorError, *errors) as error:
         cause = f"{type(error).__name__}: {error}"
         raise DamagedFile(f"{path} is damaged ({cause}). Restore it from a copy, or make the run again.") from error
 
@@ -192,5 +191,7 @@ def read_jsonl(path: Path) -> list[Any]:
 
 def read_mapping(path: Path) -> dict[str, Any]:
     """A JSON or YAML file of named entries."""
-    with reading(path):
+    import yaml  # not before it is needed: `swim report --help` imports this module
+
+    with reading(path, yaml.YAMLError):
         return {**(yaml.safe_load(path.read_bytes()) if path.suffix == ".yaml" else read_json(path))}
