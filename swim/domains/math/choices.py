@@ -23,7 +23,7 @@ def shared_choices(
     The four have the same choices, so a rule that does not read the problem finds at most one of their keys. Problems
     whose text is in `untrained` go together, or the key that a model has never seen would stand out.
     """
-    choices = {}
+    choices: dict[str, list[str]] = {}
     order = _alike_but_for_their_keys(problems, untrained, seed)
     for group in chunks(order, PROBLEMS_TOGETHER):
         donors = group if len(group) == PROBLEMS_TOGETHER else order[-PROBLEMS_TOGETHER:]
