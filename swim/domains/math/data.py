@@ -179,7 +179,7 @@ class MathDataModule(StudentDataModule):
         """A problem that has only held-out answers gets no choices, so its answer is written freely."""
         selection, given = self.selection, Counter((r.problem_id, r.answer) for r in self.log.responses)
         known = Counter(response.problem_id for response in self.log.responses)
-        on_roster = map(getattr(selection, "history", selection.histories.__getitem__), self.roster.students)
+        on_roster = map(selection.history, self.roster.students)
         for history in selection.histories.values() if self.split_pool else on_roster:
             parts = history.split(self.val_share, self.test_share)
             for record in (*parts["val"], *parts["test"]):
