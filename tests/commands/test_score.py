@@ -4,8 +4,8 @@ from datetime import datetime
 import openpyxl
 import pytest
 
-from swim import UserError, load_scorer, score_table
-from swim.core.runs import read_jsonl
+from swim import Rubric, UserError, load_scorer, score_table
+from swim.core.runs import Manifest, read_jsonl
 from swim.core.table_writer import write_table
 from tests.running import QUIET, printed_run, run_swim
 
@@ -82,3 +82,10 @@ def test_a_generator_run_scores_with_its_verifier_and_names_a_long_essay(swim, t
     write_table(tmp_path / "long.csv", ["text"], [[WEAK], [STRONG * 400]])
     with pytest.raises(UserError, match=r"longer: row 3 of long\.csv"):
         swim("score", tiny_chain.grpo, "long.csv", "--task", "recess", "--out", "long.jsonl")
+
+
+def test_a_run_with_an_empty_rubric_is_named(tmp_path):
+    Manifest("linear", Rubric({}), {}, []).write(tmp_path / "model")
+    write_table(tmp_path / "new.csv", ["text"], [[STRONG]])
+    with pytest.raises(UserError, match="empty rubric"):
+        score_table(tmp_path, tmp_path / "new.csv")

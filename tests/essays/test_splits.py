@@ -39,3 +39,8 @@ def test_no_student_or_text_straddles_and_order_does_not_matter(rows):
         sides[student or text].add(split)
     assert all(len(splits) == 1 for splits in sides.values())
     assert split_rows(Random(0).sample(rows, len(rows))) == split_rows(rows)
+
+
+def test_tasks_with_one_or_two_essays_are_split_together():
+    examples = [Example(str(n), str(n % 70), "train", f"Essay {n}", {}) for n in range(100)]
+    assert Counter(draw_splits(examples, [""] * 100, (70, 15, 15), seed=0)) == {"train": 70, "val": 15, "test": 15}

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import permutations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -176,3 +177,10 @@ def test_the_sweep_moves_one_trait_and_reads_back_how_far_each_score_follows():
     measure_sweep(swept, "j", judge)
     responses = [[swept.figures["sweep", moved, "scorers", "j", t].value for t in "ab"] for moved in "ab"]
     assert responses == [[1, 0.25], [0, 0]] and swept.figures["sweep", "a", "words"].value == 4
+
+
+def test_the_sweep_has_targets_where_each_task_has_one_essay():
+    essays = [Example(str(n), str(n), "test", "", {"x": n % 5}) for n in range(40)]
+    rubric = Rubric({essay.task: Task("", {"x": Scale(0, 4)}) for essay in essays})
+    pairs = sweep_targets(SimpleNamespace(rubric=rubric, essays=essays), 6)["x"]
+    assert [(low.scores["x"], high.scores["x"]) for low, high in pairs] == [(0, 4)] * 6

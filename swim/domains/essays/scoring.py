@@ -53,7 +53,10 @@ def score_table(
     if out:
         check_output(out, overwrite, table)
     model_dir = scorer_dir(run)
-    rubric = Manifest.read(model_dir).rubric
+    if not (rubric := Manifest.read(model_dir).rubric).traits:
+        raise UserError(
+            f"{run} has an empty rubric, so it scores no essays. Name a verifier, SFT or GRPO run of essays."
+        )
     trained_on = read_json(model_dir / COLUMNS_FILE) if (model_dir / COLUMNS_FILE).exists() else {}
     named = [name for name in (text, task_column, *trained_on.values()) if name]
     source = read_table(table, sheet, [*EXPECTED_HEADERS, *named])

@@ -7,6 +7,8 @@ from swim.core.hashing import digest
 from swim.core.records import SPLITS, Example, Split, text_key
 
 DEFAULT_SHARES = (70, 15, 15)
+FEWEST_TO_DIVIDE = 4
+"""Divided by itself, a smaller task would give no essay to the test split."""
 SPLIT_WORDS: dict[str, Split] = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev", "development"), "val"),
@@ -38,14 +40,16 @@ def linked_groups(*labelings: Sequence[str]) -> list[list[int]]:
 def draw_splits(
     examples: Sequence[Example], students: Sequence[str], shares: Sequence[float], seed: int
 ) -> list[Split]:
-    """A split for each example, in `shares` of each task. It depends on the texts, not on their order."""
+    """A split for each example, in `shares` of each task, the smallest together. The order of texts has no effect."""
+    sizes = Counter(example.task for example in examples)
+    strata = [example.task if sizes[example.task] >= FEWEST_TO_DIVIDE else "" for example in examples]
     keys = [text_key(example.text) for example in examples]
     groups = sorted(linked_groups(keys, students), key=lambda group: digest(seed, min(keys[i] for i in group)))
     share_of = {split: share for split, share in zip(SPLITS, shares, strict=True) if share}
     placed: dict[Split, Counter[str]] = {split: Counter() for split in share_of}
     splits: dict[int, Split] = {}
     for group in groups:
-        tasks = Counter(examples[position].task for position in group)
+        tasks = Counter(strata[position] for position in group)
         # Sainte-Laguë apportionment: the group goes where its tasks are furthest below their share.
         fullness = {
             split: sum(count * (placed[split][task] + count / 2) for task, count in tasks.items()) / share
