@@ -125,7 +125,7 @@ def agreement(rubric: Rubric, predicted: Sequence[Scores], examples: Sequence[Ex
     cells = measured_cells(rubric, examples)
     by_pool = kappas(kappa_terms(rubric, cells, predicted, examples).sum(0)[None])
     metrics = {name: float(mean) for name, (mean,) in averages(cells, by_pool).items() if np.isfinite(mean)}
-    seen = defaultdict(set)
+    seen: dict[Cell, set[float]] = defaultdict(set)
     for scores, example in zip(predicted, examples, strict=True):
         for trait in example.scores.keys() & scores.keys():
             seen[example.task, trait] |= {example.scores[trait], scores[trait]}

@@ -79,8 +79,8 @@ def parse_score(cell: str, scale: Scale) -> float | None:
     if is_spreadsheet_error(text):
         raise ValueError(f"{cell.strip()!r} is a spreadsheet's error, from a formula that failed")
     score = parse_number(cell.strip().removesuffix(f"/{plain_number(scale.max)}"))
-    if score is not None and (value := on_scale(score, scale)) is not None:
-        return value
+    if score is not None and (snapped := on_scale(score, scale)) is not None:
+        return snapped
     problem = "not a number" if score is None and not scale.labels else "not on the scale"
     shown = cell.strip() if len(cell) <= 40 else f"{cell[:20]}..."
     raise ValueError(f"{shown!r} is {problem} (scores are {describe_scale(scale)})")
