@@ -170,11 +170,12 @@ def write_jsonl(path: Path, rows: Iterable[object]) -> None:
 @contextmanager
 def reading(path: Path, *errors: type[Exception]) -> Iterator[None]:
     """Explains whatever goes wrong in parsing a run's file, or in finding in it what should be there."""
+    errors += ValueError, LookupError, TypeError, AttributeError, SafetensorError
     try:
         yield
     except DamagedFile:
         raise
-    except (ValueError, LookupError, TypeError, AttributeError, SafetensorError, *errors) as error:
+    except errors as error:
         cause = f"{type(error).__name__}: {error}"
         raise DamagedFile(f"{path} is damaged ({cause}). Restore it from a copy, or make the run again.") from error
 

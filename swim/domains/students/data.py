@@ -210,7 +210,8 @@ class StudentDataModule(PersonalDataModule):
         )
 
     def setup(self, stage: str) -> None:
-        if self.trainer and len(set(self.trainer.lightning_module.gather([self.naming.pseudonym("")]))) > 1:
+        module: Any = self.trainer and self.trainer.lightning_module
+        if module and len(set(module.gather([self.naming.pseudonym("")]))) > 1:
             raise UserError(f"The nodes have different secrets for pseudonyms. Set one {SECRET_VARIABLE} on all.")
 
     def read(self) -> Corpus:

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from swim.core.cells import person_key
 from swim.core.errors import UserError, name_some
 from swim.core.hashing import derive_seed, digest
-from swim.domains.students.pseudonyms import pseudonym as pseudonym
-from swim.domains.students.pseudonyms import require_own_secret
+from swim.domains.students.pseudonyms import pseudonym, require_own_secret
 
 FEWEST_RECORDS = 3
 """One for each split. Students with fewer are drawn last."""
