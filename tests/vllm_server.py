@@ -11,12 +11,17 @@ import requests
 from swim.core.runs import write_text
 from tests.nodes import free_port
 
+ENVIRONMENT = {
+    **{"VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo", "DO_NOT_TRACK": "1"},
+    **{"OMP_NUM_THREADS": "1", "TORCH_COMPILE_DISABLE": "1", "VLLM_CPU_OMP_THREADS_BIND": "nobind"},
+    "PYTHONPATH": str(Path(__file__).parents[1]),
+}
+"""Keeps vLLM on loopback, quick to start, and on this checkout's code."""
+
 
 @contextmanager
 def vllm_server(python, model, folder, key):
     port = free_port()
-    local = {"VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo", "DO_NOT_TRACK": "1", "VLLM_API_KEY": key}
-    quick = {"OMP_NUM_THREADS": "1", "TORCH_COMPILE_DISABLE": "1", "VLLM_CPU_OMP_THREADS_BIND": "nobind"}
     # The command asks for the version of a distribution named vllm, and the CPU build is named vllm-cpu.
     write_text(folder / "alias" / "vllm-0.dist-info" / "METADATA", "Name: vllm\nVersion: 0.32.0+cpu\n")
     command = [
@@ -24,10 +29,11 @@ def vllm_server(python, model, folder, key):
         *("--host=127.0.0.1", f"--port={port}", "--dtype=float32", "--enforce-eager", "--generation-config=vllm"),
         *("--kv-cache-memory-bytes=67108864", "--no-enable-chunked-prefill", "--distributed-executor-backend=uni"),
         *("--max-lora-rank=32", "--logprobs-mode=processed_logprobs", "--block-size=32"),
+        "--logits-processors=swim.lm.samplers.guidance_v1:TokenGuidance",
     ]
     log, url = folder / "vllm.log", f"http://127.0.0.1:{port}"
-    environment = os.environ | local | quick
-    environment |= {"PYTHONPATH": str(folder / "alias"), "VLLM_ALLOW_RUNTIME_LORA_UPDATING": "1"}
+    environment = os.environ | ENVIRONMENT | {"VLLM_API_KEY": key, "VLLM_ALLOW_RUNTIME_LORA_UPDATING": "1"}
+    environment["PYTHONPATH"] += f"{os.pathsep}{folder / 'alias'}"
     with log.open("w") as out, subprocess.Popen(command, env=environment, stdout=out, stderr=out) as server:
         try:
             deadline = time.monotonic() + 600

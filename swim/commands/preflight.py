@@ -4,11 +4,24 @@ import shutil
 from collections.abc import Iterator
 from typing import Any
 
+import torch
 from lightning.pytorch import Callback, Trainer
 
+from swim.commands.launch import is_first_process, say
 from swim.commands.plan import Plan
+from swim.commands.tracking import Wandb
 from swim.core.data import RosterTrainer
 from swim.core.errors import UserError
+from swim.core.hardware import default_device, fastest_dtype
+from swim.core.runs import Manifest, find_model_dir
+from swim.lm.backbone import Backbone
+from swim.lm.chat import ChatRenderer
+from swim.lm.samplers.base import Sampler
+from swim.lm.samplers.trial import try_apart
+from swim.lm.samplers.workload import Workload, gigabytes
+from swim.lm.stored import stored_backbone
+from swim.modules.base import DTYPES
+from swim.modules.generator import Generator
 
 CHECKPOINT_COPIES = 9
 """Of the trained weights: one model, and two checkpoints, each with AdamW's two moments and a reference or best."""
@@ -26,15 +39,60 @@ def check_settings(plan: Plan) -> None:
     """Models, extras and servers. It is cheap, and can tell more as each stage finishes."""
     for step in unfinished(plan):
         step.model().check()
+    if is_first_process() and plan.recipe.config.trainer.logger in (None, True):
+        Wandb(**plan.recipe.config.wandb).log_in()
 
 
 def check_data(plan: Plan) -> None:
-    """The first run to train checks its own data as it starts."""
-    for place, step in enumerate(unfinished(plan)):
+    """Data, samplers and memory. The first run to train checks its own data, and tries its sampler, as it starts."""
+    steps = list(unfinished(plan))
+    trials: dict[str, tuple[Sampler, Workload]] = {}
+    for place, step in enumerate(steps):
+        model = step.model()
         if step.recipe.generates:
             step.reader.prompter.setup(step.reader)
         if place:
-            step.model().check_data(step.reader)
+            model.check_data(step.reader)
+        if isinstance(model, Generator) and (backbone := _backbone(step, steps)):
+            workload = model.workload(step.reader, backbone, ChatRenderer.load(backbone), *_hardware(step))
+            sampler = model.sampler.settle(workload)
+            _require_memory(step, sampler, workload)
+            if place and sampler.needs_trial:
+                trials[repr((vars(sampler), backbone, workload.guided))] = sampler, workload
+    for sampler, workload in trials.values() if is_first_process() else ():
+        say(f"Trying {sampler} on {workload.backbone.name} before anything trains.")
+        try_apart(sampler, workload)
+
+
+def _backbone(step: Plan, steps: list[Plan]) -> Backbone | None:
+    """The local model that a run will write with, even if it comes from a stage that is yet to train."""
+    model = step.model()
+    if not (source := getattr(model, "start", None) or getattr(model, "pooled", None)):
+        return None if getattr(model, "api", None) else getattr(model, "backbone", None)
+    if earlier := next((other for other in steps if str(other.run.path) == source), None):
+        return _backbone(earlier, steps) if earlier.recipe.generates and earlier is not step else None
+    model_dir = find_model_dir(source)
+    return stored_backbone(Manifest.read(model_dir), source) if model_dir else Backbone.under_adapter(source)
+
+
+def _hardware(step: Plan) -> tuple[torch.device, torch.dtype]:
+    options = step.recipe.config.trainer
+    device = torch.device("cpu") if options.accelerator == "cpu" else default_device()
+    return device, DTYPES.get(options.precision) or fastest_dtype(device)
+
+
+def _require_memory(step: Plan, sampler: Sampler, workload: Workload) -> None:
+    lighter_update = "Add --model.activation_checkpointing true, lower --model.token_budget, or use a smaller model."
+    needs = {
+        "to train": (workload.training, lighter_update),
+        "to write": (workload.resident + sampler.memory(workload), "Use a smaller model, or a vLLM server."),
+    }
+    for purpose, (needed, remedy) in needs.items():
+        if needed > workload.capacity:
+            raise UserError(
+                f"The run {step.recipe.name} needs about {gigabytes(needed)} {purpose} with {workload.backbone.name}, "
+                f"and the device ({workload.device}) has {gigabytes(workload.capacity)}. {remedy}"
+            )
 
 
 class Preflight(Callback):

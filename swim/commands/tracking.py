@@ -2,12 +2,12 @@
 
 import os
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
-from requests.utils import get_netrc_auth
 
 from swim.commands.launch import is_first_process
+from swim.core.errors import UserError
 from swim.core.hashing import digest
 from swim.core.runs import Run
 
@@ -31,33 +31,45 @@ class Wandb:
     entity: str | None = None
     upload_text: bool = False
 
-    def resolved_mode(self) -> str:
+    def log_in(self) -> str:
+        """Returns the mode in which the run will be logged."""
+        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
         mode = os.environ.get("WANDB_MODE", "auto") if self.mode == "auto" else self.mode
         if mode not in ("auto", "online"):
             return mode
-        server = os.environ.get("WANDB_BASE_URL", "https://api.wandb.ai")
-        logged_in = os.environ.get("WANDB_API_KEY") or get_netrc_auth(server)
+        import wandb
+
+        try:
+            wandb.setup(wandb.Settings(mode="online") if mode == "online" else None)  # it outranks `wandb offline`
+            logged_in = wandb.login(prompt=False)
+        except wandb.Error as error:
+            raise UserError(f"W&B: {error}\nRun `wandb login --relogin`, or add --wandb.mode offline.") from error
+        if mode == "online" and not logged_in:
+            raise UserError("W&B is to be online, and you are not logged in. Run `wandb login`, or set WANDB_API_KEY.")
         return "online" if logged_in else "offline"
 
     def loggers(self, run: Run, settings: dict[str, Any]) -> list[Logger]:
         loggers: list[Logger] = [CSVLogger(run.path, name="logs", flush_logs_every_n_steps=10)]
-        if (mode := self.resolved_mode()) == "disabled" or not is_first_process():
+        if not is_first_process() or (mode := self.log_in()) == "disabled":
             return loggers
-        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
-        logger = WandbLogger(
+        import wandb
+
+        # Started here, since Lightning would pass an argument that W&B answers with a warning.
+        experiment = wandb.init(
             name=run.path.name,
-            save_dir=run.path,
+            dir=run.path,
             project=self.project,
             entity=self.entity,
             # The same for as long as the folder lives, so that a resumed run continues its curves.
             id=digest(run.path, run.identity.stat().st_mtime_ns),
             resume="allow" if mode == "online" else None,
-            mode=mode,
+            reinit="finish_previous",
+            mode=cast(Any, mode),
             config=settings,
             settings={**PRIVATE, "silent": mode != "online", "quiet": True},
         )
-        del logger._wandb_init["anonymous"]  # Lightning passes it, and W&B answers with a warning
-        return [*loggers, logger]
+        experiment.define_metric("*", step_metric="trainer/global_step")
+        return [*loggers, WandbLogger(save_dir=run.path, experiment=experiment)]
 
     def finish(self, loggers: list[Logger], predictions: list[dict[str, Any]]) -> None:
         for logger in loggers:

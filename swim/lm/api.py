@@ -27,6 +27,8 @@ KEY_VARIABLE = "SWIM_API_KEY"
 
 CACHE = Path("runs/api-cache")
 MOST_FAILURES_IN_A_ROW = 10
+HIGHEST_TEMPERATURES = {"api.anthropic.com": 1.0}
+"""These endpoints lower a higher one without saying so."""
 REMEDIES = {
     401: f"Set {KEY_VARIABLE} to your key for this endpoint.",
     403: f"Check that the key in {KEY_VARIABLE} may use this model.",
@@ -78,6 +80,11 @@ class ChatAPI:
         if not find_spec("openai"):
             raise UserError("A model behind an API needs the openai client. In swim's folder: pip install '.[api]'")
 
+    def check_temperature(self, temperature: float) -> None:
+        highest = HIGHEST_TEMPERATURES.get(str(urlsplit(self.base_url).hostname))
+        if highest and self.extra.get("temperature", temperature) > highest:
+            raise UserError(f"{self.base_url} samples at temperatures up to {highest:g}. Ask for no more.")
+
     def ask(
         self,
         chats: Sequence[Sequence[Message]],
@@ -91,6 +98,7 @@ class ChatAPI:
         """
         seeds = [0] * len(chats) if seeds is None else seeds
         temperatures = temperature if isinstance(temperature, Sequence) else [temperature] * len(chats)
+        self.check_temperature(max(temperatures, default=0))
         bodies = [
             {"messages": list(chat), "seed": seed % 2**31, "max_completion_tokens": max_tokens}
             | {"temperature": float(heat), **self.extra}

@@ -6,9 +6,25 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from swim.core.protocols import TokenBias
+
 CHUNK_LOGITS = {"cpu": 1 << 24, "cuda": 1 << 27}
 CACHED_ROWS = 16
 """A CPU multiplies many rows at once, but takes their softmax a few at a time so that it stays in the cache."""
+
+
+def bias_row(bias: TokenBias | None, vocabulary: int) -> Tensor:
+    """A value for every token. Any beyond the vocabulary is left out, so that no request can crash a server."""
+    row = torch.zeros(vocabulary)
+    if bias:
+        known = bias.tokens < vocabulary
+        row.numpy()[bias.tokens[known]] = bias.values[known]
+    return row
+
+
+def add_biases(logits: Tensor, biases: Tensor, texts: Tensor) -> Tensor:
+    """Token guidance, for the trainer, the built-in sampler and vLLM alike."""
+    return logits + biases[texts]
 
 
 @dataclass(frozen=True)
@@ -25,7 +41,7 @@ class Decoding:
 
         Each row of `logits` is for the token at one of `steps` in one of `texts`.
         """
-        logits = logits.float() if self.biases is None else logits + self.biases[texts]
+        logits = logits.float() if self.biases is None else add_biases(logits, self.biases, texts)
         no_stop = self.min_tokens[texts] > steps
         logits[:, self.stop_ids] = logits[:, self.stop_ids].masked_fill(no_stop[:, None], -torch.inf)
         return (logits if self.temperature == 1 else logits / self.temperature).log_softmax(-1)

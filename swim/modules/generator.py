@@ -1,7 +1,7 @@
 """What SFT and GRPO share: an adapted language model, and its evaluation on held-out targets."""
 
 from collections import defaultdict
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
 from statistics import fmean
@@ -11,18 +11,22 @@ import torch
 from lightning.pytorch.utilities import rank_zero_warn
 
 from swim.core.batches import by_task
+from swim.core.data import SwimDataModule
 from swim.core.hashing import derive_seed
 from swim.core.protocols import Evaluator
 from swim.core.records import Example, Output
 from swim.core.runs import Manifest, find_model_dir
 from swim.lm.answers import answer
 from swim.lm.backbone import Backbone
+from swim.lm.chat import ChatRenderer
 from swim.lm.lengths import check_lengths, text_lengths
 from swim.lm.logprobs import backpropagate
 from swim.lm.model import LanguageModel
 from swim.lm.samplers.auto import AutoSampler
 from swim.lm.samplers.base import Sampler
-from swim.lm.sequences import TokenSequence
+from swim.lm.samplers.trial import start_checked
+from swim.lm.samplers.workload import Workload, is_guided, longest_prompt
+from swim.lm.sequences import Request, TokenSequence
 from swim.lm.stored import GENERATOR, stored_backbone
 from swim.lm.writer import Writer
 from swim.modules.base import SwimModule, require
@@ -35,7 +39,7 @@ class Generator(SwimModule):
 
     Args:
         evaluator: Measures the held-out outputs. Without one they are only written.
-        sampler: Draws outputs. The default is vLLM on a GPU if it is installed, else the built-in sampler.
+        sampler: Draws outputs. The default is vLLM where it can serve the run on a GPU, else the built-in sampler.
         max_new_tokens: The longest output.
         eval_samples: Outputs for each held-out target.
         eval_temperature: The temperature for held-out targets; 0 is greedy.
@@ -76,12 +80,25 @@ class Generator(SwimModule):
 
     @property
     def budget(self) -> int:
-        return self.token_budget or TOKEN_BUDGET.get(self.root_device.type, TOKEN_BUDGET["cpu"])
+        return self.budget_on(self.root_device)
+
+    def budget_on(self, device: torch.device) -> int:
+        return self.token_budget or TOKEN_BUDGET.get(device.type, TOKEN_BUDGET["cpu"])
 
     def check(self) -> None:
         self.sampler.check()
         if self.evaluator:
             self.evaluator.check()
+
+    def workload(
+        self, data: SwimDataModule, backbone: Backbone, chat: ChatRenderer, device: torch.device, dtype: torch.dtype
+    ) -> Workload:
+        request = Request(longest_prompt(chat, data), 0, self.max_new_tokens)
+        workload = Workload(backbone, chat, device, dtype, request, is_guided(data))
+        if not self.trains:
+            return workload
+        shape = self.budget_on(device), workload.longest, self.activation_checkpointing
+        return replace(workload, training=workload.footprint.training(*shape, device.type))
 
     def load_lm(self) -> LanguageModel:
         """The model as training begins or, if `self.trained` is set, as it ended."""
@@ -121,6 +138,16 @@ class Generator(SwimModule):
         train = self.data.examples("train")
         self.data.prompter.fit(train, [counts[example.id] - 1 for example in train])
         self.data.prompter.fit_guidance(train, self.data.rubric, self.lm.chat.completion)
+        self.start_sampler()
+
+    def start_sampler(self) -> None:
+        workload = self.workload(self.data, self.lm.backbone, self.lm.chat, self.root_device, self.compute_dtype)
+        if self.trainer.state.fn != "fit":
+            workload = replace(workload, training=0)
+        sampler = self.sampler.settle(workload)
+        if self.trainer.is_global_zero:
+            print(f"Sampler: {self.sampler}", flush=True)
+        start_checked(sampler, self.lm, workload)
 
     def longest_text(self, example: Example) -> int:
         """The most tokens that training scores after this example's prompt."""
@@ -209,5 +236,6 @@ class Generator(SwimModule):
             "backbone": asdict(self.lm.backbone),
             "prompt": self.data.prompter.layout(),
             "max_new_tokens": self.max_new_tokens,
+            "sampler": str(self.sampler),
         }
         self.manifest(GENERATOR, settings, self.earlier_hashes).write(model_dir)

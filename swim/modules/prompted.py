@@ -17,6 +17,7 @@ from swim.lm.choices import with_choices
 from swim.lm.model import LanguageModel
 from swim.lm.replies import FAILED, REFUSED
 from swim.lm.samplers.base import Sampler
+from swim.lm.samplers.workload import is_guided
 from swim.modules.generator import Generator
 
 PROMPTED = "prompted"
@@ -55,7 +56,9 @@ class Prompted(Generator):
 
     def check(self) -> None:
         super().check()
-        if not self.api:
+        if self.api:
+            self.api.check_temperature(self.eval_temperature)
+        else:
             self.backbone.pinned()
 
     def load_lm(self) -> LanguageModel:
@@ -69,8 +72,7 @@ class Prompted(Generator):
         prompter.fit(train, [len(example.text.split()) for example in train])
         if train and prompter.planned_length(train[0], self.data.rubric, Random(0)):
             raise UserError("An API model cannot be held to a planned length. Set --data.prompt.plan_length false.")
-        prompter.fit_guidance(train, self.data.rubric, lambda text: [0])
-        if train and prompter.token_bias(train[0], self.data.rubric):
+        if is_guided(self.data):
             raise UserError("An API model cannot be guided. Set --data.prompt.level_guidance and topic_guidance to 0.")
 
     def write_held_out(self, batch: list[Example]) -> list[Output]:
@@ -110,7 +112,7 @@ class Prompted(Generator):
         if self.api:
             settings["api"] = {"base_url": self.api.base_url, "model": self.api.model}
         else:
-            settings["backbone"] = asdict(self.lm.backbone)
+            settings |= {"backbone": asdict(self.lm.backbone), "sampler": str(self.sampler)}
         Manifest(PROMPTED, self.data.rubric, settings, []).write(model_dir)
         if self.evaluator:
             self.evaluator.save(model_dir)

@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from swim import Prompted
 from swim.core.errors import UserError
 from swim.lm.api import ChatAPI
 from swim.lm.replies import Reply, read_reply
@@ -23,6 +24,14 @@ def chats(*texts):
 
 def said(body):
     return body["messages"][-1]["content"]
+
+
+def test_a_temperature_that_the_endpoint_would_lower_is_refused_before_anything_is_sent():
+    capped = ChatAPI("https://api.anthropic.com/v1", "m")
+    Prompted(api=capped, eval_temperature=1.0).check()
+    Prompted(api=ChatAPI("http://127.0.0.1:1/v1", "m"), eval_temperature=1.2).check()
+    with pytest.raises(UserError, match="temperatures up to 1"):
+        Prompted(api=capped, eval_temperature=1.2).check()
 
 
 def test_replies_keep_their_order_and_requests_their_bound():

@@ -1,23 +1,15 @@
-from dataclasses import replace
+import json
 
 import numpy as np
 import pytest
 import torch
 
-from swim import UserError
 from swim.core.protocols import TokenBias
+from swim.lm.head import bias_row
 from swim.lm.logprobs import backpropagate
-from swim.lm.samplers.builtin import BuiltinSampler
-from swim.lm.samplers.vllm import VLLMSampler
+from swim.lm.samplers.wire import BIAS_ARGUMENT, decode_bias, encode_bias
 from tests.lm.oracle import adapted, branching_sequences, plain_logprobs, stock_copy
-from tests.lm.sampler_checks import REQUESTS, largest_gap
-
-
-def biased(texts):
-    """Every third is left alone."""
-    rng = np.random.default_rng(0)
-    biases = (TokenBias(rng.choice(768, 300, replace=False), rng.normal(0, 2, 300)) for _ in texts)
-    return [replace(text, bias=next(biases)) if i % 3 else text for i, text in enumerate(texts)]
+from tests.lm.sampler_checks import biased
 
 
 @pytest.mark.parametrize("architecture", ["llama", "gemma2"])
@@ -33,14 +25,17 @@ def test_logprobs_and_gradients_under_a_bias_are_the_plain_ones(tiny_model, tmp_
         torch.testing.assert_close(parameter.grad, gradients[name], atol=5e-3, rtol=1e-3)
 
 
-@pytest.mark.parametrize("architecture", ["llama", "gemma2"])
-def test_the_sampler_draws_under_the_bias_that_the_trainer_scores_under(tiny_model, architecture):
-    lm, requests = adapted(tiny_model(architecture)), biased(REQUESTS)
-    drawn = BuiltinSampler().sample(lm, requests, 0.8)
-    assert largest_gap(lm, requests, drawn, 0.8) < 1e-3
-    assert largest_gap(lm, REQUESTS, drawn, 0.8) > 1
+def test_a_bias_reaches_vllm_whole_even_beyond_1024_tokens():
+    bias = TokenBias(np.arange(0, 150_000, 7), np.random.default_rng(0).normal(0, 2, 21_429))
+    sent = json.loads(json.dumps(encode_bias(bias)))
+    expected = torch.zeros(150_000)
+    expected[::7] = torch.tensor(bias.values)
+    assert torch.equal(bias_row(decode_bias(sent), 150_000), expected)
+    assert torch.equal(bias_row(decode_bias(sent), 100), expected[:100])
+    assert decode_bias(encode_bias(None)) is None and decode_bias({"other": 1}) is None
 
 
-def test_vllm_refuses_a_bias_that_it_would_ignore(tiny_llama):
-    with pytest.raises(UserError, match="BuiltinSampler"):
-        VLLMSampler().sample(adapted(tiny_llama), biased(REQUESTS), 1.0)
+@pytest.mark.parametrize("value", ["not base64!", "AAAA", 3, [1, 2]])
+def test_a_malformed_bias_raises_what_a_server_turns_into_a_refusal(value):
+    with pytest.raises(ValueError):
+        decode_bias({BIAS_ARGUMENT: value})

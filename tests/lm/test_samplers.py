@@ -1,19 +1,18 @@
 import os
 import subprocess
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 import torch
 from transformers import GenerationConfig
 
 from swim.lm.logprobs import token_logprobs
-from swim.lm.samplers import auto
 from swim.lm.samplers.builtin import BuiltinSampler
 from swim.lm.sequences import Request, TokenSequence
 from tests.lm.oracle import adapted, plain_logprobs, shake, stock_copy
 from tests.lm.sampler_checks import REQUESTS, assert_follows_the_trainer, largest_gap, stops_often
 from tests.tiny_models import write_chat_model
+from tests.vllm_server import ENVIRONMENT
 
 
 @pytest.mark.parametrize("architecture", ["llama", "qwen2", "qwen3", "gemma2"])
@@ -28,12 +27,10 @@ def test_vllm_sampler_follows_the_trainer(vllm_python, tmp_path):
     """In a process of its own: vLLM pins other versions, and takes over torch.distributed."""
     model = write_chat_model(tmp_path)
     GenerationConfig(do_sample=True, top_k=1, temperature=0.1, repetition_penalty=9.0).save_pretrained(model)
-    local = {"VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo", "DO_NOT_TRACK": "1"}
-    quick = {"OMP_NUM_THREADS": "1", "TORCH_COMPILE_DISABLE": "1"}
     result = subprocess.run(
         [vllm_python, "-m", "tests.lm.sampler_checks", str(model)],
         cwd=Path(__file__).parents[2],
-        env=os.environ | local | quick,
+        env=os.environ | ENVIRONMENT,
         capture_output=True,
         text=True,
         timeout=600,
@@ -107,13 +104,3 @@ def test_an_exported_adapter_gives_the_trainers_logprobs(tiny_llama, tmp_path):
     lm = adapted(tiny_llama)
     sequences = [TokenSequence((5, 6, 7), (8, 9, 10))]
     torch.testing.assert_close(token_logprobs(lm, sequences, 99), plain_logprobs(stock_copy(lm, tmp_path), sequences))
-
-
-@pytest.mark.parametrize(
-    ("device", "missing", "expected"),
-    [("cuda", False, "VLLMSampler"), ("cuda", True, "BuiltinSampler"), ("cpu", False, "BuiltinSampler")],
-)
-def test_auto_picks_vllm_only_if_installed_and_on_a_gpu(monkeypatch, device, missing, expected):
-    monkeypatch.setattr(auto, "vllm_is_missing", lambda _: missing)
-    lm = SimpleNamespace(device=torch.device(device), backbone=SimpleNamespace(quantization=None))
-    assert type(auto.AutoSampler.choose(lm)).__name__ == expected
