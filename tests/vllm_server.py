@@ -14,6 +14,7 @@ from tests.nodes import free_port
 ENVIRONMENT = {
     **{"VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo", "DO_NOT_TRACK": "1"},
     **{"OMP_NUM_THREADS": "1", "TORCH_COMPILE_DISABLE": "1", "VLLM_CPU_OMP_THREADS_BIND": "nobind"},
+    "PYTHONDONTWRITEBYTECODE": "",  # uv compiles nothing, so the first start has to
     "PYTHONPATH": str(Path(__file__).parents[1]),
 }
 """Keeps vLLM on loopback, quick to start, and on this checkout's code."""

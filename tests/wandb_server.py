@@ -12,6 +12,8 @@ KEY = "0123456789" * 4
 PROJECT = {"id": "p", "name": "swim", "entity": {"id": "e", "name": "team"}}
 ANSWERS = {
     "viewer": {"id": "u", "entity": "team", "username": "user", "flags": "{}", "teams": {"edges": []}},
+    "serverInfo": {"features": []},
+    "createRunFiles": {"runID": "b", "uploadHeaders": [], "files": []},
     "upsertBucket": {"bucket": {"id": "b", "name": "run", "displayName": "run", "project": PROJECT}, "inserted": True},
 }
 

@@ -95,7 +95,7 @@ class Generator(SwimModule):
     ) -> Workload:
         request = Request(longest_prompt(chat, data), 0, self.max_new_tokens)
         workload = Workload(backbone, chat, device, dtype, request, is_guided(data))
-        if not self.trains:
+        if not (self.trains and workload.footprint):
             return workload
         shape = self.budget_on(device), workload.longest, self.activation_checkpointing
         return replace(workload, training=workload.footprint.training(*shape, device.type))

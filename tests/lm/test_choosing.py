@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 import torch
-from transformers import Qwen3Config
+from transformers import AutoConfig, Qwen3Config
 
 from swim import AutoSampler, UserError, VLLMSampler, VLLMServerSampler
+from swim.lm.architectures import PADDED_ARCHITECTURES
 from swim.lm.backbone import Backbone
 from swim.lm.chat import ChatRenderer
 from swim.lm.samplers import vllm
@@ -63,6 +64,14 @@ def test_the_engine_sleeps_only_if_an_update_needs_its_room(workload):
     assert VLLMSampler(sleep=True).sleeps(workload(80, 20))
     with pytest.raises(UserError, match="beside the model's 50 GB"):
         VLLMSampler(sleep=False).settle(workload(80, 50))
+
+
+@pytest.mark.parametrize("architecture", [*sorted(PADDED_ARCHITECTURES - {"qwen3_vl_text"}), "mamba"])
+def test_an_architecture_is_estimated_or_else_given_all_the_room(workload, tmp_path, architecture):
+    AutoConfig.for_model(architecture, num_hidden_layers=2).save_pretrained(tmp_path)
+    load = workload(80, training=0)
+    assert VLLMSampler().settle(load).sleeps(load) == (architecture == "mamba")
+    assert architecture == "mamba" or load.footprint.training(1024, 2000, False) > load.resident > 0
 
 
 def test_the_engines_context_grows_with_the_prompts(workload):

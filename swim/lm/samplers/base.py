@@ -5,7 +5,8 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from swim.lm.model import LanguageModel, shares_prefixes
+from swim.lm.architectures import shares_prefixes
+from swim.lm.model import LanguageModel
 from swim.lm.samplers.workload import Workload
 from swim.lm.sequences import Completion, Request
 
@@ -27,7 +28,7 @@ class Sampler(ABC):
 
     def memory(self, workload: Workload) -> float:
         """The least bytes that it takes beside the model: by default, a copy of the weights to merge the adapter in."""
-        return workload.plain_weights if shares_prefixes(workload.footprint.text) else 0
+        return workload.plain_weights if shares_prefixes(workload.backbone.config()) else 0
 
     def start(self, lm: LanguageModel, workload: Workload) -> None:  # noqa: B027
         """Get ready, before training begins. All processes of a run call this together."""

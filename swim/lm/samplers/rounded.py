@@ -12,10 +12,11 @@ from transformers import AutoProcessor
 from swim.core.hardware import default_device, fastest_dtype
 from swim.core.paths import Source
 from swim.lm.backbone import Backbone
+from swim.lm.weights import save_pretrained
 
 
 def write_rounded(backbone: Backbone, device: torch.device, dtype: torch.dtype, folder: Path) -> Path:
-    backbone.load(device, dtype).dequantize(dtype).save_pretrained(folder)
+    save_pretrained(backbone.load(device, dtype).dequantize(dtype), folder)
     processor = AutoProcessor.from_pretrained(backbone.name, revision=backbone.revision, trust_remote_code=False)
     processor.save_pretrained(folder)
     return folder

@@ -139,7 +139,8 @@ class VLLMSampler(Sampler):
         if workload.device.type != "cuda" or VLLMSampler.sleeper_exists:
             return False
         crowded = workload.training + self.memory(workload) > SHARE_FOR_BOTH * workload.capacity
-        return bool(workload.training and crowded) if self.sleep is None else self.sleep
+        needed = not workload.footprint or bool(workload.training and crowded)
+        return needed if self.sleep is None else self.sleep
 
     def _require_context(self, longest: int, limit: int) -> None:
         if longest > limit:
@@ -149,7 +150,8 @@ class VLLMSampler(Sampler):
             )
 
     def _require_memory(self, workload: Workload) -> None:
-        least = workload.plain_weights + self.context(workload) * workload.footprint.kv_token + WORKSPACE
+        cache = self.context(workload) * workload.footprint.kv_token if workload.footprint else 0
+        least = workload.plain_weights + cache + WORKSPACE
         beside = workload.resident if self.sleeps(workload) else max(workload.resident, workload.training)
         if not least <= (share := self.memory(workload)) <= workload.capacity - beside:
             raise UserError(

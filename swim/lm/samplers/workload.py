@@ -12,6 +12,7 @@ import torch
 
 from swim.core.batches import by_task
 from swim.core.data import SwimDataModule
+from swim.lm.architectures import PADDED_ARCHITECTURES, shares_prefixes
 from swim.lm.backbone import Backbone
 from swim.lm.chat import ChatRenderer
 from swim.lm.memory import ADAPTER_BYTES, Footprint
@@ -45,18 +46,21 @@ class Workload:
         return min(len(self.request.prompt) + self.request.max_tokens, self.chat.context_length)
 
     @cached_property
-    def footprint(self) -> Footprint:
-        return Footprint(self.backbone.config(), self.dtype, self.backbone.quantization, self.backbone.lora_rank)
+    def footprint(self) -> Footprint | None:
+        """None for an architecture whose memory cannot be estimated. The sizes below are then 0."""
+        config = self.backbone.config()
+        known = shares_prefixes(config) or config.model_type in PADDED_ARCHITECTURES
+        return Footprint(config, self.dtype, self.backbone.quantization, self.backbone.lora_rank) if known else None
 
     @property
     def resident(self) -> int:
         """Bytes that the model holds on to while it is sampled from."""
-        return self.footprint.weights + self.footprint.adapter_size * ADAPTER_BYTES
+        return self.footprint.weights + self.footprint.adapter_size * ADAPTER_BYTES if self.footprint else 0
 
     @cached_property
     def plain_weights(self) -> int:
         """Bytes of the weights without quantisation, as samplers hold them."""
-        return Footprint(self.backbone.config(), self.dtype).weights
+        return Footprint(self.backbone.config(), self.dtype).weights if self.footprint else 0
 
     @property
     def capacity(self) -> int:
