@@ -3,50 +3,38 @@
 Axes: H query heads, K key-value heads, T tokens of this pass, S slots (earlier passes' tokens, then these), D width.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from math import ceil
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
-from torch.nn.attention.bias import causal_lower_right
 
+from swim.lm import flash
 from swim.lm.tree import Branch, Span
 
 BLOCK = 128
-"""Queries whose scores are held at once on the CPU."""
+"""Queries whose scores are held at once."""
 
 KEPT_WEIGHTS = 6_000_000
 """Attention weights that a layer may keep for its backward pass. Any more are recomputed."""
 
+Attention = Callable[[Tensor, Tensor, Tensor, float], Tensor]
+"""(H, T, D) queries, (K, S, D) keys and values and a scale, to (T, H, D). A token sees its ancestors and itself."""
 
-def tree_attention(query: Tensor, key: Tensor, value: Tensor, branches: list[Branch], scale: float) -> Tensor:
-    """(H, T, D) queries and (K, S, D) keys and values, to (T, H, D). Each token sees its ancestors and itself."""
-    attend = BlockAttention.apply if query.is_cpu else branch_attention
-    return attend(query, key, value, branches, scale)
+
+def tree_attention(branches: list[Branch], like: Tensor, head_width: int) -> Attention:
+    """The fastest attention over these branches for the device and type of `like`."""
+    if flash.has_kernel(like, head_width):
+        return flash.FlashAttention(branches, like.device)
+    return partial(BlockAttention.apply, list(_blocks(branches)))
 
 
 def _gather(slots: Tensor, spans: list[Span]) -> Tensor:
     return torch.cat([slots[:, start:stop] for start, stop in spans], dim=1)
-
-
-def branch_attention(query: Tensor, key: Tensor, value: Tensor, branches: list[Branch], scale: float) -> Tensor:
-    """One fused call a branch, (H, T, D) to (T, H, D). On a GPU it is FlashAttention, which takes any length."""
-    group = len(query) // len(key)
-    outputs = []
-    for branch, queries in zip(branches, query.split([b.stop - b.start for b in branches], dim=1), strict=True):
-        keys, values = (_gather(slots, branch.spans(branch.stop))[None] for slots in (key, value))
-        if query.dtype == torch.float32:  # the only fused float32 kernel lacks grouped queries
-            keys, values = keys.repeat_interleave(group, dim=1), values.repeat_interleave(group, dim=1)
-        mask = causal_lower_right(queries.shape[1], keys.shape[2])
-        grouped = keys.shape[1] != len(queries)
-        output = F.scaled_dot_product_attention(queries[None], keys, values, mask, scale=scale, enable_gqa=grouped)
-        outputs.append(output[0].transpose(0, 1))
-    return torch.cat(outputs)
 
 
 @dataclass(frozen=True)
@@ -64,13 +52,13 @@ class Block:
     def weights(self, queries: Tensor, keys: Tensor) -> Tensor:
         size = self.tokens.stop - self.tokens.start
         scores = torch.bmm(queries, keys.mT)
-        scores.view(-1, size, keys.shape[1])[..., -size:].add_(_future(size, scores.dtype))
+        scores.view(-1, size, keys.shape[1])[..., -size:].add_(_future(size, scores.dtype, scores.device))
         return torch.softmax(scores, -1, out=scores)
 
 
 @cache
-def _future(size: int, dtype: torch.dtype) -> Tensor:
-    return torch.full((size, size), -torch.inf, dtype=dtype).triu_(1)
+def _future(size: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    return torch.full((size, size), -torch.inf, dtype=dtype, device=device).triu_(1)
 
 
 def _blocks(branches: list[Branch]) -> Iterator[Block]:
@@ -83,13 +71,13 @@ def _blocks(branches: list[Branch]) -> Iterator[Block]:
 
 
 class BlockAttention(torch.autograd.Function):
-    """`branch_attention` from plain matrix products, which on a CPU are faster than its fused kernel."""
+    """Plain matrix products, which on a CPU are faster than the fused kernel. Also for a GPU in float32."""
 
     @staticmethod
-    def forward(ctx: Any, query: Tensor, key: Tensor, value: Tensor, branches: list[Branch], scale: float) -> Tensor:
+    def forward(ctx: Any, blocks: list[Block], query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
         heads, length, width = query.shape
         query, output = query * scale, query.new_empty(length, heads, width)
-        ctx.blocks, ctx.scale = list(_blocks(branches)), scale
+        ctx.blocks, ctx.scale = blocks, scale
         kept, room = [], KEPT_WEIGHTS
         for block in ctx.blocks:
             queries, keys, values = block.operands(query, key, value)
@@ -97,19 +85,21 @@ class BlockAttention(torch.autograd.Function):
             output[block.tokens] = torch.bmm(weights, values).view(heads, -1, width).transpose(0, 1)
             room -= weights.numel()
             kept.append(weights if room >= 0 else None)
-        ctx.save_for_backward(query, key, value, *kept)
+        ctx.save_for_backward(query, key, value, output, *kept)
         return output
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor, None, None]:
-        query, key, value, *kept = ctx.saved_tensors
+    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor, Tensor, Tensor, None]:
+        query, key, value, output, *kept = ctx.saved_tensors
+        mean_grad = (grad * output).sum(-1).T  # of the weights, under the weights: what a softmax's gradient subtracts
         grad_query = torch.empty_like(query)
-        grad_slots = torch.zeros(2, *key.shape, dtype=torch.float32)
+        grad_slots = key.new_zeros(2, *key.shape, dtype=torch.float32)
         for block, known in zip(ctx.blocks, kept, strict=True):
             queries, keys, values = block.operands(query, key, value)
             weights = block.weights(queries, keys) if known is None else known
             grad_output = grad[block.tokens].transpose(0, 1).reshape(queries.shape)
-            grad_scores = torch._softmax_backward_data(torch.bmm(grad_output, values.mT), weights, -1, weights.dtype)
+            mean = mean_grad[:, block.tokens].reshape(len(key), -1, 1)
+            grad_scores = torch.baddbmm(mean, grad_output, values.mT, beta=-1).mul_(weights)
             grad_query[:, block.tokens] = torch.bmm(grad_scores, keys).view(len(query), -1, query.shape[-1])
             grad_seen = keys.new_empty(2, *keys.shape)
             torch.bmm(grad_scores.mT, queries, out=grad_seen[0])
@@ -118,4 +108,4 @@ class BlockAttention(torch.autograd.Function):
             for (start, stop), part in zip(block.spans, parts, strict=True):
                 grad_slots[:, :, start:stop].add_(part)
         grad_key, grad_value = grad_slots.to(key.dtype)
-        return grad_query.mul_(ctx.scale), grad_key, grad_value, None, None
+        return None, grad_query.mul_(ctx.scale), grad_key, grad_value, None

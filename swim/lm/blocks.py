@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-from swim.lm.attention import tree_attention
+from swim.lm.attention import Attention, tree_attention
 from swim.lm.layers import project, rms_norm, rotate, rotations
-from swim.lm.tree import Branch, Packing
+from swim.lm.tree import Packing
 from swim.lm.vision import Patch, Sight
 
 KeyValues = dict[int, tuple[Tensor, Tensor]]
@@ -21,7 +21,7 @@ class TreePass:
     """One forward pass. It is an argument of each block, so that a checkpointed block is recomputed with the same."""
 
     adapter: str
-    branches: list[Branch]
+    attend: Attention
     cos: Tensor
     sin: Tensor
     past: KeyValues
@@ -45,7 +45,7 @@ class TreePass:
 
     def block(self, layer: Any, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         query, key, value = self.heads(layer, x)
-        attended = tree_attention(query, key, value, self.branches, layer.self_attn.scaling)
+        attended = self.attend(query, key, value, layer.self_attn.scaling)
         x = x + project(attended.flatten(1), self.adapter, layer.self_attn.o_proj)[0]
         mlp = layer.mlp
         gate, up = project(rms_norm(x, layer.post_attention_layernorm), self.adapter, mlp.gate_proj, mlp.up_proj)
@@ -92,7 +92,8 @@ class Blocks:
             for sequence, path in zip(packing.sequences, packing.paths, strict=True):
                 by_slot.update(zip(path, self.sight.positions(sequence), strict=True))
             positions = positions.new_tensor([by_slot[packing.depth + i] for i in range(len(x))]).T
-        return x, TreePass(self.adapter, packing.branches, *rotations(self.model, x, positions), past, patches)
+        attend = tree_attention(packing.branches, x, self.model.layers[0].self_attn.head_dim)
+        return x, TreePass(self.adapter, attend, *rotations(self.model, x, positions), past, patches)
 
     def _run(self, tree: TreePass, layer: Any, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         if self.checkpointing and torch.is_grad_enabled():

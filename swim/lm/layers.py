@@ -4,53 +4,64 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
+from peft.utils.integrations import dequantize_module_weight
 from torch import Tensor, nn
 
 
 class _AdaptedProjections(torch.autograd.Function):
-    """Frozen linear layers with LoRA that share their input.
+    """Frozen linear layers with LoRA that share their input. With dropout, each has a mask of the inputs it keeps.
 
     The small adapters are cast to the activations' type, where PEFT casts the activations, and every sum is left to
-    the matrix product that feeds it.
+    the matrix product that feeds it. A quantised weight is unpacked for each product, and never kept.
     """
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, bases: list[nn.Linear], scales: list[float], *adapters: Tensor) -> Any:
-        downs, ups = adapters[: len(bases)], [up.to(x.dtype) for up in adapters[len(bases) :]]
-        ctx.bases, ctx.scales, ctx.ranks = bases, scales, [len(down) for down in downs]
+    def forward(ctx: Any, x: Tensor, bases: list[nn.Linear], scales: list[float], drop: float, *lora: Tensor) -> Any:
+        downs, ups = lora[: len(bases)], [up.to(x.dtype) for up in lora[len(bases) :]]
+        ctx.bases, ctx.scales, ctx.ranks = bases, [scale / (1 - drop) for scale in scales], [len(d) for d in downs]
         down = torch.cat(downs).to(x.dtype)
-        low = x @ down.T
-        ctx.save_for_backward(x, low, down, *ups)
-        parts = zip(bases, low.split(ctx.ranks, dim=1), ups, scales, strict=True)
-        return tuple(F.linear(x, base.weight, base.bias).addmm_(part, up.T, alpha=s) for base, part, up, s in parts)
+        masks = [torch.empty_like(x, dtype=torch.bool).bernoulli_(1 - drop) for _ in bases if drop]
+        if masks:
+            low = torch.cat([(x * mask) @ own.T for mask, own in zip(masks, down.split(ctx.ranks), strict=True)], 1)
+        else:
+            low = x @ down.T
+        ctx.save_for_backward(x, low, down, *ups, *masks)
+        parts = zip(bases, low.split(ctx.ranks, dim=1), ups, ctx.scales, strict=True)
+        return tuple(F.linear(x, _weight(base), base.bias).addmm_(part, up.T, alpha=s) for base, part, up, s in parts)
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> Any:
-        x, low, down, *ups = ctx.saved_tensors
+        x, low, down, *rest = ctx.saved_tensors
+        ups, masks = rest[: len(grads)], rest[len(grads) :]
         parts = list(zip(grads, low.split(ctx.ranks, dim=1), ups, ctx.scales, strict=True))
-        grad_low = torch.cat([(grad @ up).mul_(scale) for grad, _, up, scale in parts], dim=1)
+        grad_lows = [(grad @ up).mul_(scale) for grad, _, up, scale in parts]
         grad_ups = [(grad.T @ part).mul_(scale) for grad, part, _, scale in parts]
-        grad_x = None
+        if masks:
+            grad_x, grad_downs = torch.zeros_like(x), []
+            for grad_low, own, mask in zip(grad_lows, down.split(ctx.ranks), masks, strict=True):
+                grad_x.addcmul_(grad_low @ own, kept := mask.to(x.dtype))
+                grad_downs.append(grad_low.T @ kept.mul_(x))
+        else:
+            grad_low = torch.cat(grad_lows, dim=1)
+            grad_x, grad_downs = grad_low @ down, (grad_low.T @ x).split(ctx.ranks)
         if ctx.needs_input_grad[0]:
-            grad_x = grad_low @ down
             for grad, base in zip(grads, ctx.bases, strict=True):
-                grad_x.addmm_(grad, base.weight)
-        return grad_x, None, None, *(grad_low.T @ x).split(ctx.ranks), *grad_ups
+                grad_x.addmm_(grad, _weight(base))
+        return grad_x, None, None, None, *grad_downs, *grad_ups
+
+
+def _weight(base: nn.Linear) -> Tensor:
+    return base.weight if type(base) is nn.Linear else dequantize_module_weight(base)
 
 
 def project(x: Tensor, adapter: str, *layers: Any) -> tuple[Tensor, ...]:
-    """Apply each layer to `x`. Those that are quantised, lack the adapter or drop out its input go through PEFT."""
-    if not all(_is_plain_lora(layer, adapter) for layer in layers):
+    """Apply each layer to `x`. They go through PEFT if the adapter is off, or leaves one of them out."""
+    if not all(adapter in getattr(layer, "lora_A", ()) and not layer.disable_adapters for layer in layers):
         return tuple(layer(x) for layer in layers)
     downs, ups = [layer.lora_A[adapter].weight for layer in layers], [layer.lora_B[adapter].weight for layer in layers]
-    scales = [layer.scaling[adapter] for layer in layers]
-    return _AdaptedProjections.apply(x, [layer.base_layer for layer in layers], scales, *downs, *ups)
-
-
-def _is_plain_lora(layer: Any, adapter: str) -> bool:
-    if type(getattr(layer, "base_layer", None)) is not nn.Linear or layer.disable_adapters:
-        return False
-    return not (layer.training and getattr(layer.lora_dropout[adapter], "p", 0))
+    bases, scales = [layer.base_layer for layer in layers], [layer.scaling[adapter] for layer in layers]
+    drop = getattr(layers[0].lora_dropout[adapter], "p", 0) if layers[0].training else 0
+    return _AdaptedProjections.apply(x, bases, scales, drop, *downs, *ups)
 
 
 def inverse_rms(x: Tensor, eps: float) -> Tensor:
@@ -76,6 +87,8 @@ class _FrozenRMSNorm(torch.autograd.Function):
 
 
 def rms_norm(x: Tensor, norm: Any) -> Tensor:
+    if x.is_cuda:  # there it is one kernel, which also keeps only its input
+        return torch.rms_norm(x, x.shape[-1:], norm.weight, norm.variance_epsilon)
     return _FrozenRMSNorm.apply(x, norm.weight, norm.variance_epsilon)
 
 

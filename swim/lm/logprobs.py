@@ -9,12 +9,16 @@ from itertools import accumulate
 
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from swim.lm.blocks import KeyValues
 from swim.lm.head import TokenLogprobs
 from swim.lm.model import LanguageModel
 from swim.lm.sequences import TokenSequence
 from swim.lm.tree import Pass, PrefixTree, pack
+
+WITHOUT_CUDNN = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+"""For models outside the tree. cuDNN's attention plans anew for every length, and each sequence has its own."""
 
 LossOfTokens = Callable[[Tensor, Tensor], Tensor]
 """Given some tokens' log-probabilities and their places in the flat order, their part of the loss."""
@@ -37,7 +41,7 @@ def token_logprobs(
     watch: Watch | None = None,
 ) -> Tensor:
     result = torch.empty(sum(len(sequence.completion) for sequence in sequences), device=lm.device)
-    with lm.own_precision():
+    with lm.own_precision(), sdpa_kernel(WITHOUT_CUDNN):
         for logprobs, places in _Batch(lm, sequences, temperature, watch).micro_batches(token_budget):
             result[places] = logprobs
     return result
@@ -52,7 +56,7 @@ def backpropagate(
 ) -> Tensor:
     """Add to `.grad` the gradient of a loss that is a sum over tokens, and return their log-probabilities."""
     result = torch.empty(sum(len(sequence.completion) for sequence in sequences), device=lm.device)
-    with lm.own_precision():
+    with lm.own_precision(), sdpa_kernel(WITHOUT_CUDNN):
         for logprobs, places in _Batch(lm, sequences, temperature).micro_batches(token_budget):
             loss_of(logprobs, places).backward()
             result[places] = logprobs.detach()

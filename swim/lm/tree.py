@@ -24,6 +24,11 @@ class Branch:
     start: int
     stop: int
 
+    @property
+    def seen(self) -> int:
+        """How many slots its last token sees."""
+        return sum(stop - start for start, stop in self.spans(self.stop))
+
     def spans(self, stop: int) -> list[Span]:
         """The slots that the branch's tokens before slot `stop` can see."""
         if self.ancestors and self.ancestors[-1][1] == self.start:

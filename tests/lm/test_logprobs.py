@@ -1,11 +1,14 @@
+from dataclasses import replace
+from unittest.mock import patch
+
 import pytest
 import torch
+from peft.tuners.lora import LoraLayer
 from torch.testing import assert_close
 
-from swim.lm import attention, head
-from swim.lm.attention import BlockAttention, branch_attention
+from benchmarks.gpu.stand_in import flash_on_cpu
+from swim.lm import attention, flash, head
 from swim.lm.logprobs import _Batch, backpropagate, token_logprobs
-from swim.lm.tree import pack
 from tests.lm.oracle import adapted, branching_sequences, plain_logprobs, stock_copy
 
 SEQUENCES = branching_sequences()
@@ -77,15 +80,54 @@ def test_small_blocks_and_chunks_change_nothing(tiny_llama, tmp_path, monkeypatc
     assert_same_gradients(lm, stock)
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
-def test_the_gpu_attention_gives_the_cpu_attentions_results(dtype):
-    packing = pack(sorted((7,) * 5 + s.prompt + s.completion for s in SEQUENCES), depth=5)
-    length = len(packing.tokens)
-    inputs = [torch.randn(h, n, 8, dtype=dtype, requires_grad=True) for h, n in ((4, length), *[(2, length + 5)] * 2)]
-    upstream = torch.randn(length, 4, 8, dtype=dtype)
-    outputs = [attend(*inputs, packing.branches, 0.3) for attend in (branch_attention, BlockAttention.apply)]
-    assert_close(*outputs, atol=1e-5, rtol=0)
-    assert_close(*(torch.autograd.grad(output, inputs, upstream) for output in outputs), atol=1e-4, rtol=0)
+@pytest.mark.parametrize(("checkpointing", "most_copies"), [(False, flash.MOST_COPIES), (True, 700)])
+def test_the_gpus_attention_equals_a_plain_pass(tiny_model, tmp_path, monkeypatch, checkpointing, most_copies):
+    monkeypatch.setattr(flash, "MOST_COPIES", most_copies)
+    monkeypatch.setattr(attention, "BlockAttention", None)
+    lm = adapted(tiny_model("qwen3"))
+    lm.checkpointing = checkpointing
+    stock, expected = stock_result(lm, tmp_path)
+    for budget in (1, 300, 100_000):
+        lm.network.zero_grad()
+        with flash_on_cpu():
+            assert_close(backpropagate(lm, SEQUENCES, weighted, budget), expected, atol=1e-4, rtol=0)
+            assert_close(token_logprobs(lm, SEQUENCES, budget), expected, atol=1e-4, rtol=0)
+        assert_same_gradients(lm, stock)
+
+
+def test_the_gpus_attention_is_one_call_a_layer(tiny_llama):
+    lm = adapted(tiny_llama)
+    with flash_on_cpu(), patch.object(flash, "varlen_attn", wraps=flash.varlen_attn) as kernel:
+        token_logprobs(lm, SEQUENCES, 100_000)
+    assert kernel.call_count == lm.config.num_hidden_layers
+
+
+@pytest.mark.parametrize("checkpointing", [False, True])
+@pytest.mark.parametrize(("quantization", "dropout"), [("nf4", 0), (None, 0.3), ("nf4", 0.3)])
+def test_nf4_and_dropout_give_pefts_gradient_without_its_layers(tiny_model, quantization, dropout, checkpointing):
+    """One sequence from one seed gets the same masks on both sides."""
+    lm = adapted(tiny_model("qwen2"), quantization=quantization, lora_dropout=dropout)
+    lm.checkpointing, sequence = checkpointing, max(SEQUENCES, key=lambda s: len(s.completion))
+    parameters = list(lm.adapter_parameters().values())
+    torch.manual_seed(1)
+    logits = lm.network(lm.tensor([sequence.prompt + sequence.completion[:-1]])).logits[0, len(sequence.prompt) - 1 :]
+    expected = -torch.nn.functional.cross_entropy(logits, lm.tensor(sequence.completion), reduction="none")
+    gradient = torch.autograd.grad(expected.sum(), parameters)
+    for layer in lm.network.modules():
+        if isinstance(layer, LoraLayer):
+            layer.forward = None
+    torch.manual_seed(1)
+    found = backpropagate(lm, [replace(sequence, min_tokens=0)], lambda logprobs, _: logprobs.sum(), 1000)
+    assert_close(found, expected, atol=1e-4, rtol=0)
+    assert_close([parameter.grad for parameter in parameters], list(gradient), atol=1e-3, rtol=1e-3)
+
+
+def test_models_outside_the_tree_avoid_cudnns_attention(tiny_model):
+    lm, allowed = adapted(tiny_model("mistral", sliding_window=16)), []
+    lm.decoder.register_forward_hook(lambda *_: allowed.append(torch.backends.cuda.cudnn_sdp_enabled()))
+    backpropagate(lm, SEQUENCES[:1], weighted, 300)
+    token_logprobs(lm, SEQUENCES[:1], 300)
+    assert allowed == [False, False]
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,7 @@ model:
     beta: 0.01
     group_size: 4
     max_new_tokens: 512
+    activation_checkpointing: true
 data: rl_data.yaml
 trainer:
   accelerator: gpu

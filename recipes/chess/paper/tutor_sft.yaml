@@ -8,6 +8,7 @@ model:
     warmup: 0.25
     weight_decay: 0.1
     max_new_tokens: 512
+    activation_checkpointing: true
 data: tutor_data.yaml
 trainer:
   accelerator: gpu
