@@ -17,7 +17,7 @@ from torch.utils.checkpoint import checkpoint
 
 from swim.lm.tree import Branch
 
-MOST_COPIES = 1 << 17
+MOST_COPIES = 1 << 16
 """Slots that one call may copy. Hundreds of branches on one long prompt take several calls."""
 
 CAUSAL = (-1, 0)

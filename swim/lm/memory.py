@@ -6,6 +6,7 @@ import torch
 from torch import nn
 from transformers import AutoModelForCausalLM, AutoModelForImageTextToText
 
+from swim.lm.attention import KEPT_WEIGHTS
 from swim.lm.head import CHUNK_LOGITS
 from swim.lm.vision import FAMILIES
 
@@ -13,8 +14,6 @@ NF4_BYTES = 0.5 + 4 / 64
 """Four bits a weight, and a float32 scale for every 64."""
 ADAPTER_BYTES = 4 * 4
 """A float32 weight, its gradient and AdamW's two moments."""
-LOGIT_BYTES = 14
-"""A logit, and the three float32 values that its log-probability passes through."""
 
 
 class Footprint:
@@ -24,7 +23,14 @@ class Footprint:
         config: The whole model's, as `Backbone.config` gives it.
     """
 
-    def __init__(self, config: Any, dtype: torch.dtype, quantization: str | None = None, lora_rank: int = 16) -> None:
+    def __init__(
+        self,
+        config: Any,
+        dtype: torch.dtype,
+        quantization: str | None = None,
+        lora_rank: int = 16,
+        lora_dropout: float = 0.0,
+    ) -> None:
         loader = AutoModelForImageTextToText if config.model_type in FAMILIES else AutoModelForCausalLM
         with torch.device("meta"):
             model = loader.from_config(config)
@@ -38,6 +44,8 @@ class Footprint:
         adapted = _linear_layers(model.get_decoder())
         self.adapter_size = lora_rank * sum(layer.in_features + layer.out_features for layer in adapted)
         """The number of an adapter's weights."""
+        self.masks = sum(layer.in_features for layer in adapted) if lora_dropout else 0
+        """Bytes of one token's dropout masks, in all layers."""
         self.lora_rank = lora_rank
         heads = self.text.num_attention_heads
         head_width = getattr(self.text, "head_dim", None) or self.text.hidden_size // heads
@@ -56,11 +64,16 @@ class Footprint:
         """
         layers, hidden = self.text.num_hidden_layers, self.text.hidden_size
         inner = getattr(self.text, "intermediate_size", 4 * hidden)
-        block = 4 * hidden + 3 * self.query_width + 3 * self.key_width + 4 * inner + 7 * self.lora_rank
-        kept = layers * (hidden if checkpointing else block) * self.itemsize
-        one_backward = ((block if checkpointing else 0) + 2 * inner) * self.itemsize * max(token_budget, longest)
-        logits = LOGIT_BYTES * min(CHUNK_LOGITS.get(device, CHUNK_LOGITS["cpu"]), token_budget * self.text.vocab_size)
+        widths = 4 * hidden + 3 * self.query_width + 3 * self.key_width + 4 * inner + 7 * self.lora_rank
+        block = widths * self.itemsize + self.masks // layers
+        kept = layers * (hidden * self.itemsize if checkpointing else block)
+        one_backward = (block * checkpointing + 2 * inner * self.itemsize) * max(token_budget, longest)
+        chunk = min(CHUNK_LOGITS.get(device, CHUNK_LOGITS["cpu"]), token_budget * self.text.vocab_size)
+        logits = chunk * (self.itemsize + (3 * 4 if device == "cuda" else 0))  # a GPU's softmax takes it whole
         activations = (token_budget + longest) * kept + 2 * longest * self.kv_token + max(one_backward, logits)
+        if device != "cuda" or self.itemsize > 2:
+            weights = min(KEPT_WEIGHTS, self.text.num_attention_heads * token_budget * longest)
+            activations += weights * self.itemsize * (1 if checkpointing else 2 * layers)
         return self.weights + self.adapter_size * ADAPTER_BYTES + activations
 
 
