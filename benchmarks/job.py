@@ -38,6 +38,8 @@ class Job:
     rubric: Rubric
     batches: list[list[Example]]
     peer_settings: dict[str, Any]
+    whole_warmup: bool = False
+    """On a GPU, whatever is compiled for a length must be so before the timing."""
 
     @property
     def dtype(self) -> torch.dtype:
@@ -47,7 +49,7 @@ class Job:
         return EssayPrompter().messages(example, self.rubric)
 
     def tokens_in(self, batch_number: int) -> int:
-        return self.new_tokens if batch_number else WARMUP_TOKENS
+        return self.new_tokens if batch_number or self.whole_warmup else WARMUP_TOKENS
 
     def write(self, path: Path) -> None:
         write_json(path, asdict(self))

@@ -1,44 +1,72 @@
 """The weights that both sides load."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 from peft import LoraConfig, get_peft_model
 from tokenizers import ByteLevelBPETokenizer
-from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast, Qwen3Config
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    PreTrainedTokenizerFast,
+    Qwen2VLImageProcessorPil,
+)
 
 from swim.lm.backbone import Backbone
 
-QWEN3_4B = {
-    "vocab_size": 151936,
-    "hidden_size": 2560,
-    "intermediate_size": 9728,
-    "num_hidden_layers": 36,
-    "num_attention_heads": 32,
-    "num_key_value_heads": 8,
-    "head_dim": 128,
-    "tie_word_embeddings": True,
+
+@dataclass(frozen=True)
+class Shape:
+    architecture: str
+    text: dict[str, Any]
+    tower: dict[str, Any] | None = None
+
+    def config(self, **text: Any) -> Any:
+        if self.tower:
+            parts = {"text_config": self.text | text, "vision_config": self.tower}
+            return AutoConfig.for_model(self.architecture, **parts, image_token_id=SPECIALS.index("<|image_pad|>"))
+        return AutoConfig.for_model(self.architecture, **self.text | text)
+
+
+def _text(*sizes: int, **others: Any) -> dict[str, Any]:
+    names = "vocab_size", "hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads"
+    return dict(zip((*names, "num_key_value_heads"), sizes, strict=True), head_dim=128, **others)
+
+
+QWEN3_4B = Shape("qwen3", _text(151936, 2560, 9728, 36, 32, 8, tie_word_embeddings=True))
+SHAPES = {
+    "Qwen/Qwen3-4B": QWEN3_4B,
+    "Qwen/Qwen2.5-7B-Instruct": Shape("qwen2", _text(152064, 3584, 18944, 28, 28, 4)),
+    "Qwen/Qwen3-VL-8B-Instruct": Shape("qwen3_vl", _text(151936, 4096, 12288, 36, 32, 8), {"out_hidden_size": 4096}),
 }
+SHAPES["Qwen/Qwen3-4B-Instruct-2507"] = QWEN3_4B
+SPECIALS = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", "<|image_pad|>"]
 CHAT_TEMPLATE = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
     "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
 )
 
 
-def write_random_qwen3(folder: Path, texts: Iterable[str], shape: dict[str, Any], device: str) -> None:
+def write_random_model(folder: Path, texts: Iterable[str], shape: Shape, device: str) -> None:
     """Needs no download: the weights are random, and the tokenizer is trained on the essays."""
     pieces = ByteLevelBPETokenizer()
-    specials = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
-    pieces.train_from_iterator(texts, shape["vocab_size"], special_tokens=specials, show_progress=False)
+    pieces.train_from_iterator(texts, shape.text["vocab_size"], special_tokens=SPECIALS, show_progress=False)
     tokenizer = PreTrainedTokenizerFast(
-        tokenizer_object=pieces._tokenizer, eos_token="<|im_end|>", pad_token=specials[0], chat_template=CHAT_TEMPLATE
+        tokenizer_object=pieces._tokenizer, eos_token="<|im_end|>", pad_token=SPECIALS[0], chat_template=CHAT_TEMPLATE
     )
     tokenizer.save_pretrained(folder)
+    if shape.tower:
+        Qwen2VLImageProcessorPil(patch_size=16).save_pretrained(folder)
+    loader = AutoModelForImageTextToText if shape.tower else AutoModelForCausalLM
+    torch.manual_seed(0)
     with torch.device(device):
-        config = Qwen3Config(**shape, eos_token_id=tokenizer.eos_token_id)
-        AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)
+        model = loader.from_config(shape.config(eos_token_id=tokenizer.eos_token_id), dtype=torch.bfloat16)
+    model.save_pretrained(folder)
+    del model
     torch.cuda.empty_cache()
 
 

@@ -80,9 +80,12 @@ def grpo(job: Job, watch: Stopwatch) -> None:
 
     class ExactLengths(TrainerCallback):
         def on_step_begin(self, *_: Any, **__: Any) -> None:
-            lengths = dict.fromkeys(("min_new_tokens", "max_new_tokens"), job.tokens_in(trainer.state.global_step))
-            trainer.generation_config.update(**lengths)
-            trainer.generation_kwargs.update(lengths)
+            length = job.tokens_in(trainer.state.global_step)
+            if trainer.use_vllm:
+                trainer.vllm_generation.generation_kwargs.update(min_tokens=length, max_tokens=length)
+            else:
+                trainer.generation_config.update(min_new_tokens=length, max_new_tokens=length)
+                trainer.generation_kwargs.update(min_new_tokens=length, max_new_tokens=length)
             watch.tokens.append(0)
 
     model = PeftModel.from_pretrained(base_model(job), job.adapter, is_trainable=True)

@@ -1,4 +1,4 @@
-"""swim's half of each row: its LightningModules, sampler and scorer with their defaults. Neither side uses vLLM."""
+"""swim's half of each row: its LightningModules, sampler and scorer with their defaults."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,10 +6,10 @@ from typing import Any
 
 import torch
 from lightning.pytorch import Callback, Trainer
+from lightning.pytorch.callbacks import Checkpoint
 
 from benchmarks.arithmetic import sft_flops
 from benchmarks.job import BETA, GROUP_SIZE, LR, Job, Stopwatch, cheap_reward
-from swim.commands.recipe import TRAINER_DEFAULTS
 from swim.core.data import Batches
 from swim.core.paths import Source
 from swim.core.protocols import Reward
@@ -75,19 +75,23 @@ class Timing(Callback):
                 self.watch.extra[name] = self.watch.extra.get(name, 0) + float(logged[name])
 
 
+def quiet_trainer(device: str, bf16: bool, *callbacks: Callback, **limits: Any) -> Trainer:
+    return Trainer(
+        accelerator=device,
+        devices=1,
+        precision="bf16-mixed" if bf16 else "32-true",
+        limit_val_batches=0,
+        logger=False,
+        callbacks=list(callbacks),
+        enable_checkpointing=any(isinstance(callback, Checkpoint) for callback in callbacks),
+        enable_progress_bar=False,
+        enable_model_summary=False,
+        **limits,
+    )
+
+
 def fit(job: Job, watch: Stopwatch, module: Generator) -> None:
-    options: dict[str, Any] = {
-        **TRAINER_DEFAULTS,
-        "accelerator": job.device,
-        "devices": 1,
-        "max_epochs": 1,
-        "precision": "bf16-mixed" if job.bf16 else "32-true",
-        "limit_val_batches": 0,
-        "logger": False,
-        "enable_checkpointing": False,
-        "enable_progress_bar": False,
-    }
-    Trainer(callbacks=[Timing(job, watch)], **options).fit(module, datamodule=FixedBatches(job))
+    quiet_trainer(job.device, job.bf16, Timing(job, watch), max_epochs=1).fit(module, datamodule=FixedBatches(job))
 
 
 def sft(job: Job, watch: Stopwatch) -> None:
@@ -97,9 +101,9 @@ def sft(job: Job, watch: Stopwatch) -> None:
     watch.extra["useful_flops"] = sum(sft_flops(module.lm, sequences) for sequences in batches)
 
 
-def grpo(job: Job, watch: Stopwatch) -> None:
-    options: dict[str, Any] = {"lr": LR, "sampler": BuiltinSampler(), "activation_checkpointing": job.checkpointing}
-    fit(job, watch, GRPO(Source(job.adapter), [CheapReward()], GROUP_SIZE, beta=BETA, **options))
+def grpo(job: Job, watch: Stopwatch, sampler: Sampler | None = None) -> None:
+    options: dict[str, Any] = {"sampler": sampler or BuiltinSampler(), "activation_checkpointing": job.checkpointing}
+    fit(job, watch, GRPO(Source(job.adapter), [CheapReward()], GROUP_SIZE, beta=BETA, lr=LR, **options))
 
 
 def generate(job: Job, watch: Stopwatch, sampler: Sampler | None = None) -> None:

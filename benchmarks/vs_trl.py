@@ -14,7 +14,7 @@ import torch
 
 from benchmarks.arithmetic import matmul_rate
 from benchmarks.job import Job
-from benchmarks.models import QWEN3_4B, write_adapter, write_random_qwen3
+from benchmarks.models import QWEN3_4B, write_adapter, write_random_model
 from benchmarks.worker import measure
 from benchmarks.workloads import PEER_DEFAULTS, WORKLOADS
 from swim.core.hardware import fastest_dtype
@@ -85,7 +85,7 @@ def main(argv: list[str] | None = None) -> None:
         model, adapter = options.model or Backbone.name, Path(folder, "adapter")
         if on_gpu and not options.model:
             model = str(Path(folder, "model"))
-            write_random_qwen3(Path(model), (e.text for e in data.corpus.examples), QWEN3_4B, options.device)
+            write_random_model(Path(model), (e.text for e in data.corpus.examples), QWEN3_4B, options.device)
         write_adapter(adapter, model)
         for name in options.only or WORKLOADS:
             workload = WORKLOADS[name]

@@ -4,7 +4,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks import pgn, roster_peer, vs_trl
 from benchmarks.arithmetic import sft_flops
 from benchmarks.export_essays import runs_of_words
-from benchmarks.models import QWEN3_4B, write_random_qwen3
+from benchmarks.models import QWEN3_4B, Shape, write_random_model
 from swim.core.runs import read_json
 from swim.domains.chess.data import SAMPLE
 from swim.lm.logprobs import backpropagate
@@ -16,14 +16,14 @@ from tests.tiny_models import practice_texts
 
 def test_both_sides_do_the_same_work(tmp_path, tiny_t5):
     """On a small model of the kind that the GPU comparison uses. Nothing is asserted about time."""
-    shape = QWEN3_4B | {
+    shape = QWEN3_4B.text | {
         "vocab_size": 900,
         "hidden_size": 32,
         "intermediate_size": 32,
         "num_hidden_layers": 1,
         "head_dim": 8,
     }
-    write_random_qwen3(tmp_path / "model", practice_texts(), shape, "cpu")
+    write_random_model(tmp_path / "model", practice_texts(), Shape("qwen3", shape), "cpu")
     arguments = [f"--data={write_asap_sample(tmp_path / 'asap')}", f"--json={tmp_path / 'rows.json'}", "--rounds=1"]
     arguments += [f"--model={tmp_path / 'model'}", f"--verifier={tiny_t5}", "--new-tokens=6"]
     vs_trl.main([*arguments, "--only=grpo-long", "--only=sft-mix", "--only=generate", "--only=score"])
