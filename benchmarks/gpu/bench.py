@@ -8,9 +8,9 @@ from typing import Any
 
 import torch
 
+from benchmarks.gpu.essays import MadeUpEssays
 from benchmarks.gpu.stand_in import flash_on_cpu
 from benchmarks.models import QWEN3_4B, SHAPES, Shape, write_random_model
-from swim import PracticeDataModule
 from swim.core.paths import Source
 from swim.lm.backbone import Backbone
 from swim.lm.model import LanguageModel
@@ -57,7 +57,7 @@ class Bench:
         shape = SHALLOW if name == "shallow" else SHAPES[name]
         folder = self.folder / f"{shape.architecture}-{shape.text['num_hidden_layers']}"
         if not folder.exists():
-            texts = (example.text for example in PracticeDataModule().corpus.examples)
+            texts = (example.text for example in MadeUpEssays().corpus.examples)
             write_random_model(
                 draft := self.folder / "draft" / folder.name, texts, self._sized(shape), self.device.type
             )

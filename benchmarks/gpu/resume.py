@@ -9,6 +9,7 @@ from torch import Tensor
 
 import swim
 from benchmarks.gpu.bench import Bench
+from benchmarks.gpu.essays import MadeUpEssays
 from benchmarks.gpu.gradients import relative_error
 from benchmarks.gpu.plan import within
 from benchmarks.swim_side import quiet_trainer
@@ -26,7 +27,7 @@ def resume(bench: Bench) -> dict[str, Any]:
             swim.Backbone(bench.model(), lora_dropout=0.3), lr=1e-3, warmup=0, sampler=swim.BuiltinSampler()
         )
         trainer = quiet_trainer(bench.device.type, bench.on_gpu, *callbacks, max_steps=STEPS)
-        trainer.fit(module, datamodule=swim.PracticeDataModule(batch_size=4), ckpt_path=checkpoint)
+        trainer.fit(module, datamodule=MadeUpEssays(), ckpt_path=checkpoint)
         return _flat(module.state_dict())
 
     unbroken = fit(None, ModelCheckpoint(folder, "{step}", save_top_k=-1, every_n_train_steps=STEPS // 2))

@@ -3,23 +3,21 @@
 from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
-from itertools import cycle, islice
 from typing import Any
 
 import torch
 
 from benchmarks import swim_side, vllm_side
 from benchmarks.gpu.bench import Bench
+from benchmarks.gpu.essays import MadeUpEssays
 from benchmarks.gpu.plan import NotRun, within
 from benchmarks.job import GROUP_SIZE, Job, Stopwatch
 from benchmarks.models import write_adapter
 from benchmarks.workloads import PEER_DEFAULTS
-from swim import PracticeDataModule
 from swim.core.batches import by_task
 
 NEW_TOKENS = 300
-PASSAGE_WORDS = (1000, 0)
-"""A batch has two tasks, as ASAP's have: one about a passage, and one without."""
+PASSAGE_WORDS = 1000
 
 VLLM = {"use_vllm": True, "vllm_mode": "colocate", "vllm_gpu_memory_utilization": 0.2, "vllm_max_model_length": 4096}
 TRL_SETTINGS: dict[str, dict[str, Any]] = {
@@ -58,14 +56,11 @@ def _time(side: Callable[[Job, Stopwatch], None], job: Job) -> dict[str, Any]:
 
 def _job(bench: Bench) -> Job:
     """A whole update to warm up, and one that is timed."""
-    model, adapter, data = bench.model("Qwen/Qwen3-4B"), bench.folder / "adapter", PracticeDataModule()
+    model, adapter = bench.model("Qwen/Qwen3-4B"), bench.folder / "adapter"
     if not adapter.exists():
         write_adapter(adapter, model)
-    pools = list(by_task(data.examples("train")).values())[: len(PASSAGE_WORDS)]
-    tasks = {}
-    for pool, length in zip(pools, PASSAGE_WORDS, strict=True):
-        words = islice(cycle(" ".join(example.text for example in pool).split()), bench.scaled(length))
-        tasks[pool[0].task] = replace(data.rubric.tasks[pool[0].task], passage=" ".join(words))
+    data = MadeUpEssays(bench.scaled(PASSAGE_WORDS))
+    pools = by_task(data.examples("train")).values()
     return Job(
         kind="grpo",
         model=model,
@@ -75,7 +70,7 @@ def _job(bench: Bench) -> Job:
         bf16=bench.on_gpu,
         checkpointing=False,
         new_tokens=bench.scaled(NEW_TOKENS),
-        rubric=replace(data.rubric, tasks=tasks),
+        rubric=data.rubric,
         batches=[[example for pool in pools for example in pool[start : start + 2]] for start in (0, 2)],
         peer_settings={},
         whole_warmup=True,

@@ -4,11 +4,10 @@ from typing import Any
 
 import torch
 from torch import nn
-from transformers import AutoModelForCausalLM, AutoModelForImageTextToText
 
+from swim.lm.architectures import loader
 from swim.lm.attention import KEPT_WEIGHTS
 from swim.lm.head import CHUNK_LOGITS
-from swim.lm.vision import FAMILIES
 
 NF4_BYTES = 0.5 + 4 / 64
 """Four bits a weight, and a float32 scale for every 64."""
@@ -31,9 +30,8 @@ class Footprint:
         lora_rank: int = 16,
         lora_dropout: float = 0.0,
     ) -> None:
-        loader = AutoModelForImageTextToText if config.model_type in FAMILIES else AutoModelForCausalLM
         with torch.device("meta"):
-            model = loader.from_config(config)
+            model = loader(config).from_config(config)
         self.text, self.itemsize = config.get_text_config(), dtype.itemsize
         head = model.get_output_embeddings()
         packed = (
