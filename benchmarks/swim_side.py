@@ -10,11 +10,10 @@ from lightning.pytorch.callbacks import Checkpoint
 
 from benchmarks.arithmetic import sft_flops
 from benchmarks.job import BETA, GROUP_SIZE, LR, Job, Stopwatch, cheap_reward
-from swim.core.data import Batches
+from swim.core.data import Batches, SwimDataModule
 from swim.core.paths import Source
 from swim.core.protocols import Reward
 from swim.core.records import Corpus, Output
-from swim.domains.essays.data import EssayDataModule
 from swim.domains.essays.prompts import EssayPrompter
 from swim.lm.backbone import Backbone
 from swim.lm.model import LanguageModel
@@ -34,9 +33,10 @@ class NeverStops(EssayPrompter):
         return 10**6
 
 
-class FixedBatches(EssayDataModule):
+class FixedBatches(SwimDataModule):
     def __init__(self, job: Job) -> None:
-        super().__init__(NeverStops())
+        super().__init__()
+        self.prompter = NeverStops()
         self.job = job
 
     def read(self) -> Corpus:

@@ -3,16 +3,18 @@
 from random import Random
 from string import ascii_lowercase
 
+from swim.core.data import SwimDataModule
 from swim.core.records import SPLITS, Corpus, Example
 from swim.core.rubric import Rubric, Scale, Task
-from swim.domains.essays.data import EssayDataModule
+from swim.domains.essays.prompts import EssayPrompter
 
 
-class MadeUpEssays(EssayDataModule):
+class MadeUpEssays(SwimDataModule):
     """Two tasks, as in a batch of ASAP: one about a passage, and one without."""
 
     def __init__(self, passage_words: int = 0) -> None:
         super().__init__(batch_size=4)
+        self.prompter = EssayPrompter()
         self.passage_words = passage_words
 
     def read(self) -> Corpus:
