@@ -1,9 +1,16 @@
 """Train language models to behave like real students."""
 
+import os
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
+
+# Read once, as PyTorch and NumPy load. An idle thread spins for milliseconds by default, and beside other work that
+# keeps the thread that it waits for off the core.
+for _variable, _brief in {"GOMP_SPINCOUNT": "1000", "KMP_BLOCKTIME": "0", "OPENBLAS_THREAD_TIMEOUT": "12"}.items():
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault(_variable, _brief)
 
 # Imported on first use, so that `swim --help` does not wait for torch.
 _HOMES = {
@@ -54,6 +61,7 @@ _HOMES = {
     "Reward": "core.protocols",
     "Rubric": "core.rubric",
     "SFT": "modules.sft",
+    "SampledTokens": "modules.grpo_loss",
     "Sampler": "lm.samplers.base",
     "Scale": "core.rubric",
     "Scorer": "scorers.base",

@@ -11,18 +11,18 @@ import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 
-from swim.commands.identity import Identity
+from swim.commands.identity import FINGERPRINT, Identity, under
+from swim.commands.migrations import identity_of_format_1
 from swim.core.data import RosterTrainer
 from swim.core.errors import UserError, name_some
 from swim.core.runs import FORMAT_VERSION, drafted, require_known_format
 
 BINDING = (
-    "data",
-    "data.prompt*",
-    "data.tutor_prompt*",
+    FINGERPRINT,
+    "data.*prompt",
     "model.class_path",
-    "model.backbone*",
-    "model.scorer*",
+    "model.backbone",
+    "model.scorer",
     "model.simulator",
     "model.start",
 )
@@ -111,10 +111,12 @@ def checkpoint_identity(path: Path, wanted: Identity) -> Identity:
     """The configuration that a checkpoint was trained under, if its weights can serve the `wanted` one."""
     try:
         checkpoint = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
-        require_known_format(path, checkpoint.get("format_version", 1))
-        stored = Identity(dict(checkpoint["identity"]))
+        require_known_format(path, version := checkpoint.get("format_version", 1))
+        settings = dict(checkpoint["identity"])
+        stored = identity_of_format_1(settings).weights if version == 1 else Identity(settings)
     except (UnpicklingError, RuntimeError, KeyError, TypeError, AttributeError) as error:
         raise UserError(f"{path} is not a checkpoint that swim wrote. Name a run's checkpoints/last.ckpt.") from error
-    if differences := stored.only(BINDING).differences(wanted.weights.only(BINDING)):
+    changed = stored.without("*.code").differences(wanted.weights.without("*.code"))
+    if differences := [key for key in changed if under(key, *BINDING)]:
         raise UserError(f"{path} is from a run that differs in {name_some(differences)}. Use that run's settings.")
     return stored

@@ -2,54 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from typing import Any
 
 from swim.core.hashing import digest
 
-INCIDENTAL = (
-    "run_dir",
-    "stage_args*",
-    "ckpt_path",
-    "checkpoint_*",
-    "wandb.*",
-    "trainer.accelerator*",
-    "trainer.devices*",
-    "trainer.num_nodes",
-    "trainer.strategy*",
-    "trainer.logger*",
-    "trainer.log_every_n_steps",
-    "trainer.enable_*",
-    "trainer.default_root_dir",
-    "trainer.profiler*",
-    "model.token_budget",
-    "model.activation_checkpointing",
-    "model.sampler*",
-    *(f"*.api.{option}" for option in ("concurrency", "retries", "timeout", "cache")),
-    *(f"data.engine.{option}" for option in ("path", "workers", "cache")),
-    "data.students",
-)
-"""How and where a run is carried out. Change these and it still resumes.
-
-The roster shows in the data's fingerprint. Left out here, its names do not reach a logger.
-"""
-
-EVALUATION = (
-    "data.max_eval",
-    "data.prompt.plan_length",
-    "data.prompt.length_spread",
-    "data.prompt.level_guidance",
-    "data.prompt.topic_guidance",
-    "model.controls",
-    "model.eval_*",
-    "model.evaluator*",
-    "trainer.limit_test_*",
-)
-"""These change a run's results, but `validate`, `test` and `predict` may set them anew for the same weights."""
-
-GENERATION = ("data.prompt*", "data.tutor_prompt*", "data.max_eval")
-"""A verifier inherits these, but makes no use of them."""
+FINGERPRINT = "data"
+"""The digest of the data. The data's options are not parts of it."""
+ROLLOUTS = "rollouts"
+"""Under this name, the options that GRPO's rollouts were drawn with."""
 
 
 def flatten(settings: Any, prefix: str = "") -> dict[str, Any]:
@@ -64,24 +26,41 @@ def flatten(settings: Any, prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def under(key: str, *options: str) -> bool:
+    """Whether the key is one of the options, or a part of one. They may have wildcards."""
+    return any(fnmatch(key, option) or (option != FINGERPRINT and fnmatch(key, f"{option}.*")) for option in options)
+
+
 @dataclass(frozen=True)
 class Identity:
+    """Flat settings, in which the data and earlier runs are named by what they hold.
+
+    Attributes:
+        evaluation_only: Those of the settings that training does not read.
+        former_name: What later runs called this one, if that was before today's format.
+    """
+
     settings: dict[str, Any]
+    evaluation_only: frozenset[str] = field(default=frozenset(), compare=False)
+    former_name: str | None = field(default=None, compare=False)
 
-    def without(self, patterns: tuple[str, ...]) -> Identity:
-        return Identity({k: v for k, v in self.settings.items() if not any(fnmatch(k, p) for p in patterns)})
-
-    def only(self, patterns: tuple[str, ...]) -> Identity:
-        return Identity({k: v for k, v in self.settings.items() if any(fnmatch(k, p) for p in patterns)})
+    def without(self, *options: str) -> Identity:
+        kept = {key: value for key, value in self.settings.items() if not under(key, *options)}
+        return Identity(kept, self.evaluation_only & kept.keys())
 
     @property
     def weights(self) -> Identity:
         """What decides the trained weights, however they are evaluated."""
-        return self.without(EVALUATION)
+        return Identity({key: value for key, value in self.settings.items() if key not in self.evaluation_only})
 
     @property
     def hash(self) -> str:
         return digest(self.settings)[:8]
+
+    @property
+    def name(self) -> str:
+        """What stands for this run in the identity of a later one."""
+        return self.former_name or self.weights.hash
 
     def differences(self, other: Identity) -> list[str]:
         return sorted(k for k in self.settings | other.settings if self.settings.get(k) != other.settings.get(k))

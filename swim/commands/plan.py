@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,17 +10,18 @@ import torch
 from lightning.pytorch import seed_everything
 
 from swim.commands.checkpoints import checkpoint_identity
-from swim.commands.identity import GENERATION, INCIDENTAL, Identity, flatten
+from swim.commands.identifying import identify
+from swim.commands.identity import Identity, flatten
+from swim.commands.parsing import as_layer
 from swim.commands.recipe import Recipe
+from swim.commands.reopening import RUNS, runs_in, stored_identity
 from swim.core.data import SwimDataModule
 from swim.core.errors import UserError, name_some
 from swim.core.hashing import digest
-from swim.core.runs import MANIFEST, Run, find_model_dir, read_json
-from swim.domains.students.pseudonyms import without_names
+from swim.core.runs import Run
 from swim.modules.base import SwimModule
 
 CONTINUES = "continues"
-RUNS = Path("runs")
 INHERITED_FROM_TRAINER = (
     "accelerator",
     "devices",
@@ -31,7 +31,7 @@ INHERITED_FROM_TRAINER = (
     "enable_progress_bar",
 )
 BATCHING = ("batch_size", "tasks_per_batch")
-MEMORY_OPTIONS = ("token_budget", "activation_checkpointing")
+INHERITED_FROM_MODEL = ("token_budget", "activation_checkpointing", "sampler")
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,9 @@ class Plan:
 
 @dataclass
 class Known:
-    """What the plans of one command share: its stages by their folders, and who reads each corpus."""
+    """What the plans of one command share: its unfinished stages by their folders, and who reads each corpus."""
 
-    plans: dict[str, Plan] = field(default_factory=dict)
+    planned: dict[str, Identity] = field(default_factory=dict)
     readers: dict[str, SwimDataModule] = field(default_factory=dict)
 
 
@@ -69,7 +69,7 @@ def make_plan(verb: str, args: list[str], callers: tuple[str, ...] = (), known: 
     known = known or Known()
     data = recipe.instantiate("data")
     # Before the stages: the caller's own DataModule is the one that has to hold the corpus afterwards.
-    reader = known.readers.setdefault(digest(Identity(flatten(recipe.settings()["data"])).without(BATCHING)), data)
+    reader = known.readers.setdefault(digest(Identity(flatten(recipe.settings()["data"])).without(*BATCHING)), data)
     sources: dict[str, str] = dict(recipe.config.stages)
     adjustments = _stage_arguments(recipe)
     stages = {}
@@ -78,14 +78,14 @@ def make_plan(verb: str, args: list[str], callers: tuple[str, ...] = (), known: 
     for name in sorted(alone, key=lambda name: len(needs[name])):  # each after those it shares with this recipe
         if (source := sources[name]) in callers:
             raise UserError(f"The stages of {source} lead back to itself.")
-        inheritance = json.dumps(_inheritance(recipe, alone[name]), ensure_ascii=False)
-        inherited = ["--config", inheritance, *_memory_options(recipe, alone[name])]
+        inherited = ["--config", as_layer(_inheritance(recipe, alone[name]))]
         shared = [f"--stages.{need}={sources[need]}" for need in needs[name] if need in sources]
         stage_args = ["--config", source, *inherited, *shared, *adjustments.pop(name, [])]
         stage = make_plan("fit", stage_args, (*callers, source), known)
         stages[name] = replace(stage, run=finished_run(stage.identity, stage.run) or stage.run)
         sources[name] = str(stages[name].run.path)
-        known.plans[sources[name]] = stages[name]
+        if not stages[name].run.finished:
+            known.planned[sources[name]] = stage.identity
     if adjustments:
         raise UserError(f"--stage_args names {name_some(adjustments)}, which is not a stage given by a recipe.")
     if stages:
@@ -94,20 +94,22 @@ def make_plan(verb: str, args: list[str], callers: tuple[str, ...] = (), known: 
             data = reader = recipe.instantiate("data")
     _refuse_unused_stages(recipe, {need for names in needs.values() for need in names})
 
-    identity = _with_origin(_identify(recipe, reader.fingerprint, known.plans), recipe)
-    run = Run(Path(recipe.config.run_dir or RUNS / f"{recipe.name}-{identity.hash}").resolve())
-    return Plan(recipe, data, reader, identity, run, stages)
+    identity = _with_origin(identify(recipe, reader, known.planned), recipe)
+    return Plan(recipe, data, reader, identity, _folder(recipe, identity), stages)
 
 
-def stored_identity(run: Run) -> Identity | None:
-    return Identity(read_json(run.identity)) if run.identity.exists() else None
+def _folder(recipe: Recipe, identity: Identity) -> Run:
+    """An earlier format gave the same run another hash, so a folder of the recipe's name is known by its content."""
+    if recipe.config.run_dir:
+        return Run(Path(recipe.config.run_dir))
+    same = (run for run, stored in runs_in(RUNS) if stored == identity and run.path.name[:-9] == recipe.name)
+    return next(same, Run(RUNS.resolve() / f"{recipe.name}-{identity.hash}"))
 
 
 def finished_run(identity: Identity, *likeliest: Run) -> Run | None:
     """A run with the weights that this configuration trains, however it was evaluated."""
-    for run in [*likeliest, *map(Run, sorted(RUNS.resolve().glob("*")))]:
-        stored = stored_identity(run) if run.finished and run.model.exists() else None
-        if stored and stored.weights == identity.weights:
+    for run, stored in [*((run, stored_identity(run)) for run in likeliest), *runs_in(RUNS)]:
+        if stored and stored.weights == identity.weights and run.finished and run.model.exists():
             return run
     return None
 
@@ -138,14 +140,6 @@ def _refuse_unused_stages(recipe: Recipe, needed_by_others: set[str]) -> None:
         raise UserError(f"Nothing in the recipe uses the stage {name_some(unused)}. Its stages: {name_some(stages)}.")
 
 
-def _memory_options(caller: Recipe, stage: Recipe) -> list[str]:
-    """What a user sets after running out of memory has to reach the stage that did."""
-    if not (caller.generates and stage.generates):
-        return []
-    options = caller.config.model.init_args
-    return [f"--model.{name}={options[name]}" for name in MEMORY_OPTIONS if options.get(name)]
-
-
 def _stage_arguments(recipe: Recipe) -> dict[str, list[str]]:
     arguments: dict[str, list[str]] = {}
     for entry in recipe.config.stage_args:
@@ -166,6 +160,12 @@ def _inheritance(caller: Recipe, stage: Recipe) -> dict[str, Any]:
         options &= stage.settings()["data"]["init_args"].keys()
     data["init_args"] = {key: value for key, value in data["init_args"].items() if key in options}
     inherited = {key: settings[key] for key in ("seed_everything", "wandb", "checkpoint_minutes", "checkpoint_steps")}
+    if caller.generates and stage.generates:  # what a user sets after running out of memory has to reach the stage
+        model = settings["model"]["init_args"]
+        given = {
+            key: model[key] for key in INHERITED_FROM_MODEL if model.get(key) and key in stage.config.model.init_args
+        }
+        inherited["model"] = {"init_args": given}
     return inherited | {"data": data, "trainer": {key: settings["trainer"][key] for key in INHERITED_FROM_TRAINER}}
 
 
@@ -175,32 +175,8 @@ def _with_origin(identity: Identity, recipe: Recipe) -> Identity:
     if recipe.config.ckpt_path:
         earlier = checkpoint_identity(Path(recipe.config.ckpt_path), identity)
         if earlier != identity.weights:
-            same = earlier.without((CONTINUES,)) == identity.weights
+            same = earlier.without(CONTINUES) == identity.weights
             origin = earlier.settings[CONTINUES] if same else earlier.hash
     elif recipe.config.run_dir and (stored := stored_identity(Run(Path(recipe.config.run_dir)))):
         origin = stored.settings.get(CONTINUES)
     return Identity(identity.settings | {CONTINUES: origin}) if origin else identity
-
-
-def _is_place(value: object) -> bool:
-    return isinstance(value, str) and Path(value).is_absolute()
-
-
-def _identify(recipe: Recipe, fingerprint: str, known: dict[str, Plan]) -> Identity:
-    """The settings, with the data and earlier runs named by what they hold and not by where they lie."""
-
-    def by_content(value: Any) -> Any:
-        if _is_place(value):
-            if value in known:
-                return known[value].identity.weights.hash
-            if identity := stored_identity(Run(Path(value))):
-                return identity.weights.hash
-            if model_dir := find_model_dir(value):
-                return digest(read_json(model_dir / MANIFEST))
-        return value
-
-    settings = flatten(without_names(recipe.settings()))
-    places = tuple(key for key, value in settings.items() if key.startswith("data.") and _is_place(value))
-    unused = () if recipe.generates else GENERATION
-    kept = Identity(settings).without(INCIDENTAL + places + unused)
-    return Identity({key: by_content(value) for key, value in kept.settings.items()} | {"data": fingerprint})

@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NoReturn
 
 import yaml
 from jsonargparse import ArgumentError, Namespace
-from jsonargparse.typing import Path as ParsedPath
-from jsonargparse.typing import PositiveInt, register_type
+from jsonargparse.typing import PositiveInt
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
-from omegaconf.errors import OmegaConfBaseException
 
+from swim.commands.parsing import PARSER_MODE, as_layer, explained_parsing, for_parser, joined_flags, with_stages
+from swim.commands.reopening import stored_config
 from swim.commands.tracking import Wandb
 from swim.core.data import SwimDataModule
 from swim.core.errors import UserError
-from swim.core.paths import Location, Source, find_shipped
+from swim.core.paths import Location, Source
+from swim.core.runs import Run
 from swim.modules.base import SwimModule
 
 TRAINER_DEFAULTS = {
@@ -31,32 +30,6 @@ TRAINER_DEFAULTS = {
 }
 
 
-def locate(name: object) -> Location:
-    """A relative path gets its meaning here, from the folder of the file that the parser is reading."""
-    path = Path(ParsedPath(str(name), mode="").absolute)
-    return Location((path if path.exists() else Path(ParsedPath(find_shipped(str(name)), mode="").absolute)).resolve())
-
-
-def locate_source(name: object) -> Source:
-    text = str(name)
-    return Source(locate(text) if Path(locate(text)).exists() else text)
-
-
-register_type(Location, serializer=str.__str__, deserializer=locate)
-register_type(Source, serializer=str.__str__, deserializer=locate_source)
-
-
-@contextmanager
-def explained_parsing() -> Iterator[None]:
-    try:
-        yield
-    except (ArgumentError, OmegaConfBaseException, ValueError) as error:
-        cause: BaseException | None = error
-        while cause and not isinstance(cause, UserError):
-            cause = cause.__cause__ or cause.__context__
-        raise UserError(str(cause) if cause else f"{error}\nSee `swim fit --help` for the options.") from error
-
-
 class Parser(LightningArgumentParser):
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
         raise ArgumentError(None, message) from ex
@@ -66,7 +39,12 @@ class Recipe(LightningCLI):
     """A parsed configuration, whose parts are instantiated on request."""
 
     def __init__(self, verb: str, args: list[str]) -> None:
-        self.args = _with_nested_nulls([_with_shipped_paths(arg) for arg in args])
+        self.args = [for_parser(flag) for flag in joined_flags(args)]
+        files = {arg: Path(arg.partition("=")[2]) for arg in self.args if re.fullmatch(r"--config=.*\.ya?ml", arg)}
+        self.name = next((file.stem for file in files.values()), "run")
+        runs = {arg: Run(file.resolve().parent) for arg, file in files.items() if file.name == "config.yaml"}
+        self.runs = {arg: run for arg, run in runs.items() if run.identity.exists()}
+        """The runs whose own config.yaml was given."""
         with explained_parsing():
             super().__init__(
                 SwimModule,
@@ -77,7 +55,7 @@ class Recipe(LightningCLI):
                 seed_everything_default=0,
                 trainer_defaults=TRAINER_DEFAULTS,
                 parser_class=Parser,
-                parser_kwargs={"prog": f"swim {verb}", "parser_mode": "omegaconf+"},
+                parser_kwargs={"prog": f"swim {verb}", "parser_mode": PARSER_MODE},
                 save_config_callback=None,
                 auto_configure_optimizers=False,
                 load_from_checkpoint_support=False,
@@ -96,26 +74,24 @@ class Recipe(LightningCLI):
     def parse_arguments(self, parser: LightningArgumentParser, args: object) -> None:
         if not self.args:
             raise UserError("Name a recipe, for example: --config recipes/grpo.yaml")
-        self.config = parser.parse_args(self.args)
+        stored = {arg: f"--config={as_layer(stored_config(run))}" for arg, run in self.runs.items()}
+        config = parser.parse_args([stored.get(arg, arg) for arg in self.args])
+        self.config = with_stages(config, config.stages)
 
     def instantiate_classes(self) -> None:
         """Put off: the stages come first, and a Trainer must not exist while they run."""
 
     @property
-    def files(self) -> list[Path]:
-        return [Path(arg.removeprefix("--config=")) for arg in self.args if arg.endswith((".yaml", ".yml"))]
-
-    @property
-    def name(self) -> str:
-        return self.files[0].stem if self.files else "run"
+    def module_class(self) -> type[SwimModule]:
+        return resolve_name(self.config.model.class_path)
 
     @property
     def generates(self) -> bool:
-        return resolve_name(self.config.model.class_path).generates
+        return self.module_class.generates
 
     @property
     def trains(self) -> bool:
-        return resolve_name(self.config.model.class_path).trains
+        return self.module_class.trains
 
     @property
     def data_class(self) -> type[SwimDataModule]:
@@ -128,19 +104,3 @@ class Recipe(LightningCLI):
     def instantiate(self, key: str) -> Any:
         with explained_parsing():
             return self.parser.instantiate(Namespace({key: self.config[key]}))[key]
-
-
-def _with_nested_nulls(args: list[str]) -> list[str]:
-    """jsonargparse hands `--data.a.b null` down as the text "None", so it is given as `--data.a {b: null}`."""
-    joined: list[str] = []
-    for arg in args:
-        if arg == "null" and joined and re.fullmatch(r"--[\w.]+", joined[-1]):
-            arg = f"{joined.pop()}=null"
-        nested = re.fullmatch(r"(--(?:data|model)\.[\w.]+)\.(\w+)=null", arg.replace(".init_args.", "."))
-        joined.append(f'{nested[1]}={{"{nested[2]}": null}}' if nested else arg)
-    return joined
-
-
-def _with_shipped_paths(arg: str) -> str:
-    option, value = re.fullmatch(r"(--[^=]+=)?(.*)", arg, re.DOTALL).groups("")  # type: ignore[union-attr]
-    return option + find_shipped(value)

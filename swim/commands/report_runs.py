@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from swim.commands.identity import EVALUATION, Identity, flatten
+from swim.commands.identity import FINGERPRINT, ROLLOUTS, Identity, flatten
+from swim.commands.reopening import stored_config, stored_identity
 from swim.core.errors import UserError
 from swim.core.hashing import digest
 from swim.core.runs import MANIFEST, QUOTES, Manifest, Run, find_model_dir, read_mapping
@@ -14,7 +15,7 @@ from swim.core.tables import read_table
 from swim.report.request import NamedScorer
 from swim.report.runs import StoredRun, numbered, shared_name, short_name
 
-REPETITION = ("seed_everything", "data", "data.fold", "data.split_seed")
+REPETITION = ("seed_everything", FINGERPRINT, "data.fold", "data.split_seed")
 """Runs that differ only in these are repeats of one method."""
 
 
@@ -40,7 +41,7 @@ def read_runs(arguments: Sequence[str]) -> list[StoredRun]:
 
 def _distinction(run: StoredRun, namesakes: Sequence[StoredRun]) -> str:
     """Its own settings among those in which runs of one recipe file differ, if they are few."""
-    own = Identity(run.identity).without((*REPETITION, "stages.*"))
+    own = Identity(run.identity).without(*REPETITION, ROLLOUTS)
     differing = {key for other in namesakes for key in own.differences(Identity(other.identity))}
     shown = [f"{key.rpartition('.')[2]} {value}" for key, value in own.settings.items() if key in differing]
     return f" ({', '.join(shown)})" if 0 < len(shown) <= 3 else ""
@@ -57,7 +58,11 @@ def name_scorer(argument: str) -> NamedScorer:
     run = _read_run(model_dir.parent)
     carried = run.identity.get("model.evaluator.verifier")
     stem = short_name(run.settings["model.evaluator.verifier"]) if carried else run.name
-    return NamedScorer(name or stem, source, carried or Identity(run.identity).without(EVALUATION).hash, run)
+    return NamedScorer(name or stem, source, carried or _identity(run.path).name, run)
+
+
+def _identity(run: Path) -> Identity:
+    return stored_identity(Run(run)) or Identity({})
 
 
 def _split_name(argument: str) -> tuple[str | None, str]:
@@ -70,11 +75,11 @@ def _read_run(path: Path) -> StoredRun:
     run = Run(path)
     if not path.exists():
         raise UserError(f"{path} does not exist. Name a folder that `swim fit` printed, or a file of `id` and `text`.")
-    if not (run.finished and run.predictions.exists() and run.config.exists()):
+    if not (run.finished and run.predictions.exists() and run.config.exists() and run.identity.exists()):
         raise UserError(f"{path} is not a finished run. Finish it with `swim fit`, or leave it out.")
     trained = path.parent.parent if path.parent.name == "evaluations" else path
     model_dir = find_model_dir(trained)
-    config = read_mapping(run.config)
+    config = stored_config(run)
     written = run.read_predictions()
     rows = [row for row in written if not row.get(QUOTES)]
     if missing := len(written) - len(rows):
@@ -88,7 +93,7 @@ def _read_run(path: Path) -> StoredRun:
         metrics=read_mapping(run.metrics),
         config=config,
         settings=flatten(config),
-        identity=read_mapping(run.identity),
+        identity=_identity(path).settings,
         model_dir=model_dir,
         manifest=Manifest.read(model_dir) if model_dir else None,
     )
@@ -103,7 +108,7 @@ def _method(run: StoredRun) -> str:
 
 
 def _recipe(identity: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
-    recipe = Identity(identity).without(REPETITION).settings
+    recipe = Identity(identity).without(*REPETITION).settings
     for key, value in recipe.items():
         if (source := settings.get(key)) != value and isinstance(source, str):
             recipe[key] = _stage_recipe(Run(Path(source)), value)
@@ -112,18 +117,16 @@ def _recipe(identity: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any
 
 def _stage_recipe(stage: Run, identity_hash: str) -> dict[str, Any] | str:
     """A stage that is gone, or has been replaced, is known only by its folder's name."""
-    identity = Identity(read_mapping(stage.identity) if stage.identity.is_file() else {})
-    if identity.without(EVALUATION).hash != identity_hash:
+    if (identity := _identity(stage.path)).name != identity_hash:
         return short_name(stage.path).rstrip("0123456789")
-    settings = flatten(read_mapping(stage.config))
-    return _recipe(identity.without(EVALUATION).settings, settings)
+    return _recipe(identity.weights.settings, flatten(stored_config(stage)))
 
 
 def _refuse_twins(runs: Sequence[StoredRun]) -> None:
     """Two evaluations of one model would pass for independent repeats, with a deviation far too small."""
     first: dict[str, StoredRun] = {}
     for run in (run for run in runs if run.identity):
-        weights = digest(Identity(run.identity).without(EVALUATION).settings, run.split)
+        weights = digest(_identity(run.path).weights.settings, run.split)
         if (twin := first.setdefault(weights, run)) is not run:
             raise UserError(
                 f"{twin.path} and {run.path} have the same settings, data and seed, so they are not averaged. "

@@ -7,9 +7,10 @@ import yaml
 from filelock import FileLock, Timeout
 
 from swim.commands.launch import is_first_process
-from swim.commands.plan import Plan, stored_identity
+from swim.commands.plan import Plan
+from swim.commands.reopening import stored_identity, write_identity
 from swim.core.errors import UserError, name_some
-from swim.core.runs import Run, write_json, write_text
+from swim.core.runs import Run, write_text
 from swim.domains.students.pseudonyms import without_names
 
 
@@ -19,7 +20,10 @@ def refuse_overwriting(plan: Plan, run: Run) -> None:
     identity = stored_identity(run)
     if identity is None and (has_results or run.config.exists()):
         raise UserError(f"{run.path} holds files that a run would overwrite. Choose another --run_dir.")
-    if identity and has_results and (differences := identity.differences(plan.identity)):
+    wanted = (
+        plan.identity.without("*.code") if identity and identity.former_name else plan.identity
+    )  # not recorded then
+    if identity and has_results and (differences := identity.differences(wanted)):
         raise UserError(f"{run.path} holds a run that differs in {name_some(differences)}. Choose another --run_dir.")
 
 
@@ -38,7 +42,7 @@ def claimed(plan: Plan, run: Run) -> Iterator[None]:
         for leftover in [*run.path.glob(".*.part"), *run.checkpoint.parent.glob(".*.part")]:
             leftover.unlink()
         if stored_identity(run) != plan.identity:
-            write_json(run.identity, plan.identity.settings)
+            write_identity(run, plan.identity)
         settings = plan.resolved() | ({"run_dir": "."} if run == plan.run else {})  # so that the folder can be moved
         write_text(run.config, yaml.safe_dump(without_names(settings), sort_keys=False, allow_unicode=True))
         yield

@@ -20,6 +20,7 @@ LEFT_OUT = "left-out"
 LOST = {
     "model/students/*": "Students answer without their profiles.",
     "model/guide.safetensors": "Essays are not steered towards words that only a few real ones use.",
+    "model/positions.json": "A tutor cannot check in full that its test positions are new to this simulator.",
     "predictions.jsonl": "predictions.jsonl has null where it would quote a student, or might.",
 }
 """What a copy lacks, by what the run's `private/` has."""

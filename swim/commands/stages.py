@@ -1,6 +1,5 @@
 """Train a run's earlier stages, once, however many processes were given the command."""
 
-import json
 import os
 import signal
 import subprocess
@@ -12,6 +11,7 @@ from time import monotonic, sleep
 from filelock import FileLock
 
 from swim.commands.launch import is_first_process, say, without_launcher
+from swim.commands.parsing import as_layer
 from swim.commands.plan import Plan
 from swim.core.errors import UserError
 
@@ -63,8 +63,7 @@ def _train(plan: Plan, check: Callable[[], None]) -> None:
 
 def _run(name: str, stage: Plan) -> int:
     """SIGTERM and Ctrl-C are passed on, and this process waits while the stage saves its state."""
-    settings = json.dumps(stage.resolved(), ensure_ascii=False)
-    command = [sys.executable, "-m", "swim.cli", "fit", "--config", settings]
+    command = [sys.executable, "-m", "swim.cli", "fit", "--config", as_layer(stage.resolved())]
     environment, received = without_launcher() | {STAGE_VARIABLE: name}, list[int]()
     # In a group of its own, the stage gets Ctrl-C once: from here, and not from the terminal too.
     with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, start_new_session=True) as process:

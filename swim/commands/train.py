@@ -12,9 +12,11 @@ from safetensors import SafetensorError
 
 from swim.commands.checkpoints import Stopped, checkpoint_identity
 from swim.commands.console import metrics_table, next_step, quiet_libraries
+from swim.commands.identity import ROLLOUTS
 from swim.commands.launch import is_first_process, say
-from swim.commands.plan import Plan, finished_run, make_plan, stored_identity
+from swim.commands.plan import Plan, finished_run, make_plan
 from swim.commands.preflight import check_data, check_settings
+from swim.commands.reopening import RUNS, runs_in, stored_identity
 from swim.commands.run_folder import claimed, refuse_overwriting
 from swim.commands.stages import end_with_caller, is_stage, train_stages
 from swim.commands.tracking import Wandb
@@ -120,8 +122,20 @@ def evaluate(plan: Plan, verb: str) -> None:
 
 
 def _trained_run(plan: Plan) -> Run:
-    if run := finished_run(plan.identity, plan.run, *(Run(file.resolve().parent) for file in plan.recipe.files)):
+    """A run that is named may be evaluated with other decoding, or edited code, than it was trained with."""
+    named, wanted = [plan.run, *plan.recipe.runs.values()], plan.identity.weights.without(ROLLOUTS, "*.code")
+    alike = [
+        run
+        for run, stored in [*((run, stored_identity(run)) for run in named), *runs_in(RUNS)]
+        if stored and run.finished and run.model.exists() and stored.weights.without(ROLLOUTS, "*.code") == wanted
+    ]
+    if run := next((run for run in alike if run in named), None) or finished_run(plan.identity):
         return run
+    if alike:
+        raise UserError(
+            f"No run was trained with this decoding and code. To evaluate {alike[0].path} with them, "
+            f"give --config {alike[0].config} in place of the recipe."
+        )
     refuse_overwriting(plan, plan.run)
     raise UserError("No finished run has this configuration. Run `swim fit` with it, or give a run's config.yaml.")
 

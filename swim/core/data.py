@@ -53,6 +53,10 @@ class SwimDataModule(LightningDataModule):
     """Whom the examples train. An earlier stage takes its caller's class only if its own serves the same."""
     own_options: ClassVar[tuple[str, ...]] = ("batch_size", "tasks_per_batch")
     """The options that an earlier stage does not inherit."""
+    incidental: ClassVar[tuple[str, ...]] = ()
+    evaluation_only: ClassVar[tuple[str, ...]] = ("max_eval",)
+    for_generators: ClassVar[tuple[str, ...]] = ("prompt", "tutor_prompt", "max_eval")
+    """The options that only a model which writes reads."""
 
     def __init__(
         self,

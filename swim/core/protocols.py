@@ -70,6 +70,10 @@ class Prompter(ABC):
         """Guidance for the target's text. Samplers draw under it, and GRPO scores rollouts under it."""
         return None
 
+    def decoding(self) -> dict[str, Any]:
+        """The options that bear on sampling alone."""
+        return {}
+
     def for_rollouts(self) -> Prompter:
         """The prompter that GRPO samples with while it trains."""
         return self

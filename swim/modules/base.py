@@ -4,19 +4,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from time import perf_counter
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import torch
 import torch.distributed as dist
 from lightning.pytorch import LightningModule
 from torch import Tensor, nn
-from transformers import get_scheduler
 
 from swim.core.data import SwimDataModule
 from swim.core.errors import UserError, name_some
 from swim.core.hashing import derive_seed, example_hash
 from swim.core.records import SPLITS
 from swim.core.runs import Manifest
+from swim.modules.optimisation import Schedule, clipped_step, scheduled_adamw
 
 T = TypeVar("T")
 DTYPES = {"32-true": torch.float32, "bf16-mixed": torch.bfloat16}
@@ -28,7 +28,7 @@ class SwimModule(LightningModule):
     Args:
         lr: The peak learning rate of AdamW.
         schedule: How the rate falls after warming up.
-        warmup: The share of updates over which the rate rises from zero.
+        warmup: The share of updates over which the rate rises to its peak.
         weight_decay: AdamW's weight decay.
         max_grad_norm: Longer gradients are scaled down to this norm.
     """
@@ -36,12 +36,16 @@ class SwimModule(LightningModule):
     generates: ClassVar[bool] = False
     trains: ClassVar[bool] = True
     """If not, `swim test` makes the run, and `swim fit` does the same."""
+    incidental: ClassVar[tuple[str, ...]] = ()
+    """Options that change no result. With other values, a run is still the same run. A subclass lists only its own."""
+    evaluation_only: ClassVar[tuple[str, ...]] = ()
+    """Options that training does not read, and that `swim test` may therefore set anew."""
     updates_per_batch = 1
 
     def __init__(
         self,
         lr: float = 1e-4,
-        schedule: Literal["cosine", "linear", "constant"] = "cosine",
+        schedule: Schedule = "cosine",
         warmup: float = 0.1,
         weight_decay: float = 0.0,
         max_grad_norm: float = 1.0,
@@ -65,6 +69,11 @@ class SwimModule(LightningModule):
         """The results of the last validation or test."""
         self.predictions: list[dict[str, Any]] = []
         """Its rows, one for each held-out output."""
+
+    @classmethod
+    def rollout_options(cls, data: SwimDataModule) -> dict[str, Any]:
+        """What training reads of the options that otherwise bear on evaluation alone."""
+        return {}
 
     def save(self, model_dir: Path) -> None:
         """Write the trained model and its manifest."""
@@ -123,14 +132,14 @@ class SwimModule(LightningModule):
                 raise UserError(f"The data has no {split} examples. `swim inspect` shows how it was split.")
 
     def configure_optimizers(self) -> Any:
-        if not (parameters := list(self.trainable().values())):
-            raise UserError("The model has no weights to train.")
-        optimizer = torch.optim.AdamW(parameters, self.lr, weight_decay=self.weight_decay, fused=True)
         self.trainer.fit_loop.setup_data()
-        warmup_steps = round(self.warmup * self.total_updates)
-        name = "constant_with_warmup" if self.schedule == "constant" else self.schedule
-        scheduler = get_scheduler(name, optimizer, warmup_steps, self.total_updates)
+        optimizer, scheduler = self.optimizer_for(self.total_updates)
         return {"optimizer": optimizer, "lr_scheduler": scheduler}
+
+    def optimizer_for(self, updates: int) -> tuple[Any, Any]:
+        """An optimiser of the trainable weights, and its scheduler."""
+        parameters = list(self.trainable().values())
+        return scheduled_adamw(parameters, self.lr, self.weight_decay, self.schedule, self.warmup, updates)
 
     def on_train_start(self) -> None:
         if self.network is not None:
@@ -141,7 +150,7 @@ class SwimModule(LightningModule):
     def _impose_options(self, scheduler: Any) -> None:
         """A checkpoint brings its own run's rate and decay, but this run's options win."""
         rate = self.lr * scheduler.lr_lambdas[0](scheduler.last_epoch)
-        scheduler.base_lrs, scheduler._last_lr = [self.lr], [rate]
+        scheduler.base_lrs = [self.lr]
         scheduler.optimizer.param_groups[0].update(initial_lr=self.lr, lr=rate, weight_decay=self.weight_decay)
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
@@ -150,20 +159,13 @@ class SwimModule(LightningModule):
     def update(self) -> None:
         """Step on the gradient gathered so far, summed over processes."""
         optimizer: Any = self.optimizers()
-        scheduler: Any = self.lr_schedulers()
-        parameters = optimizer.param_groups[0]["params"]
         if self.trainer.world_size > 1:
+            parameters = optimizer.param_groups[0]["params"]
             flat = torch.cat([(torch.zeros_like(p) if p.grad is None else p.grad).flatten() for p in parameters])
             dist.all_reduce(flat)
             for parameter, grad in zip(parameters, flat.split([p.numel() for p in parameters]), strict=True):
                 parameter.grad = grad.view_as(parameter)
-        norm = nn.utils.clip_grad_norm_(parameters, self.max_grad_norm, foreach=True)
-        if not norm.isfinite():
-            raise UserError(f"The gradient of update {self.global_step + 1} is not finite. Try a lower --model.lr.")
-        self.record({"train/grad_norm": norm, "train/lr": scheduler.get_last_lr()[0]})
-        optimizer.step()
-        scheduler.step()
-        optimizer.zero_grad()
+        self.record(clipped_step(optimizer, self.lr_schedulers(), self.max_grad_norm))
 
     def shard(self, items: Sequence[T]) -> list[T]:
         """This process's part. Parts are runs of neighbours, which share prompts."""

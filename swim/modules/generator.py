@@ -49,6 +49,8 @@ class Generator(SwimModule):
     """
 
     generates = True
+    incidental = ("sampler", "token_budget", "activation_checkpointing")
+    evaluation_only = ("evaluator", "eval_samples", "eval_temperature")
     lm: LanguageModel
     writer: Writer
 

@@ -14,6 +14,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from swim.core.data import SwimDataModule
 from swim.core.hashing import derive_seed
 from swim.core.intervals import paired_difference
 from swim.core.paths import Source
@@ -21,6 +22,7 @@ from swim.core.protocols import Reward
 from swim.core.records import Example, Output
 from swim.lm.logprobs import backpropagate, token_logprobs
 from swim.lm.model import POLICY, LanguageModel
+from swim.lm.rollouts import roll_out
 from swim.lm.sequences import TokenSequence
 from swim.lm.writer import Rollout
 from swim.modules.base import require
@@ -79,8 +81,25 @@ class GRPO(Generator):
         self.temperature = temperature
         self.start_outputs: list[Output] = []
 
+    def advantages(self, rewards: Tensor) -> Tensor:
+        """From rewards of shape (P, G), NaN where a rollout could not be judged, to advantages of that shape."""
+        return group_advantages(rewards)
+
+    def token_losses(self, logprobs: Tensor, tokens: SampledTokens) -> Tensor:
+        """One loss for each token. An update's tokens come in several calls, so no token may depend on another."""
+        return token_losses(logprobs, tokens, self.clip, self.beta, self.max_correction)
+
+    def loss_divisor(self, rollouts: int, tokens: int) -> float:
+        """What the sum of an update's token losses is divided by. The counts are over all processes."""
+        return tokens
+
+    @classmethod
+    def rollout_options(cls, data: SwimDataModule) -> dict[str, Any]:
+        return data.prompter.for_rollouts().decoding()
+
     def check(self) -> None:
         super().check()
+        self.check_adapter(self.start)
         for reward in self.rewards:
             reward.check()
 
@@ -108,7 +127,7 @@ class GRPO(Generator):
             rollouts = self.sample(batch)
         with self.timed("reward"):
             rewards, figures = weighted_rewards(self.rewards, [rollout.output for rollout in rollouts])
-        advantages = group_advantages(rewards.view(-1, self.group_size))
+        advantages = self.advantages(rewards.view(-1, self.group_size)).float()
         with self.timed("reference"):
             minibatches = self.prepare(rollouts, advantages.flatten(), batch)
         with self.timed("update"):
@@ -126,7 +145,7 @@ class GRPO(Generator):
         targets = [target for part in self.local_parts(batch) for target in part]
         seeds = [derive_seed(self.seed, self.global_step, target.id) for target in targets]
         writer = replace(self.writer, prompter=self.writer.prompter.for_rollouts())
-        return writer.write(targets, seeds, self.group_size, self.temperature)
+        return roll_out(writer, targets, seeds, self.group_size, self.temperature, self.budget)
 
     def prepare(
         self, rollouts: list[Rollout], advantages: Tensor, batch: list[Example]
@@ -151,19 +170,18 @@ class GRPO(Generator):
         return token_logprobs(self.lm, sequences, self.budget, self.temperature)
 
     def learn(self, sequences: list[TokenSequence], tokens: SampledTokens) -> dict[str, float]:
-        """One update. Returns the means over its tokens of the loss and its diagnostics."""
-        count = self.total(len(tokens.advantage))
+        """One update. Returns its loss, and the means over its tokens of the diagnostics."""
+        count = int(self.total(len(tokens.advantage)))
+        divisor = self.loss_divisor(int(self.total(len(sequences))), count)
 
-        def losses(logprobs: Tensor, tokens: SampledTokens) -> Tensor:
-            return token_losses(logprobs, tokens, self.clip, self.beta, self.max_correction)
-
-        def loss_of(logprobs: Tensor, places: Tensor) -> Tensor:
-            return losses(logprobs, tokens[places]).sum() / count
+        def loss_of(logprobs: Tensor, places: Tensor | slice) -> Tensor:
+            return self.token_losses(logprobs, tokens[places]).sum() / divisor
 
         logprobs = backpropagate(self.lm, sequences, loss_of, self.budget, self.temperature)
         self.update()
-        per_token = {"loss": losses(logprobs, tokens), **token_diagnostics(logprobs, tokens, self.clip)}
-        return {name: self.total(values.sum()) / count for name, values in per_token.items()}
+        diagnostics = token_diagnostics(logprobs, tokens, self.clip)
+        means = {name: self.total(values.sum()) / count for name, values in diagnostics.items()}
+        return {"loss": self.total(loss_of(logprobs, slice(None))), **means}
 
     def record_rollouts(
         self, rollouts: list[Rollout], rewards: Tensor, advantages: Tensor, figures: dict[str, float]

@@ -30,7 +30,7 @@ class SampledTokens:
     old: Tensor | None
     """Under the trainer's copy of the policy that sampled them; None while that is still the current policy."""
 
-    def __getitem__(self, places: Tensor) -> SampledTokens:
+    def __getitem__(self, places: Tensor | slice) -> SampledTokens:
         fields = (self.reference, self.old)
         return SampledTokens(
             self.advantage[places], self.sampler[places], *(None if f is None else f[places] for f in fields)

@@ -1,5 +1,6 @@
 """Combine a recipe's rewards into one number for each output."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import torch
@@ -15,8 +16,10 @@ def weighted_rewards(rewards: Sequence[Reward], outputs: Sequence[Output]) -> tu
     written = [row for row, output in enumerate(outputs) if output.text]
     total = torch.zeros(len(outputs), dtype=torch.float64)
     figures: dict[str, float] = {}
+    seen = Counter[str]()
     for reward in rewards:
-        name = type(reward).__name__
+        seen[name := type(reward).__name__] += 1
+        suffix = f"_{seen[name]}" if seen[name] > 1 else ""
         scores = torch.as_tensor(reward.score([outputs[row] for row in written]) if written else [], dtype=total.dtype)
         if scores.shape != (len(written),):
             raise UserError(f"{name}.score must give one number for each of its {len(written)} outputs.")
@@ -26,5 +29,6 @@ def weighted_rewards(rewards: Sequence[Reward], outputs: Sequence[Output]) -> tu
         weighted = torch.full_like(total, worst)
         weighted[written] = reward.weight * scores
         total += weighted
-        figures |= {f"reward/{name}": float(scores.nanmean()), **reward.statistics()}
+        own = {f"reward/{name}": float(scores.nanmean()), **reward.statistics()}
+        figures |= {key + suffix: value for key, value in own.items()}
     return total, figures

@@ -22,20 +22,12 @@ from swim.core.runs import Manifest, Run, find_model_dir
 from swim.lm.answers import answer
 from swim.lm.model import LanguageModel
 from swim.modules.generator import Generator
+from swim.modules.optimisation import clipped_step
 from swim.modules.sft import SFT
 from swim.modules.shelf import Shelf
 
 T = TypeVar("T")
 Control = Literal["pooled", "swapped", "untuned"]
-
-
-def rate_factor(schedule: str, warmup: float, updates: int, step: int) -> float:
-    """Never zero, as the usual first step is: a student may have only one or two updates."""
-    rising = int(warmup * updates)
-    if step < rising:
-        return (step + 1) / (rising + 1)
-    progress = (step - rising) / max(1, updates - rising)
-    return {"cosine": (1 + cos(pi * progress)) / 2, "linear": 1 - progress, "constant": 1.0}[schedule]
 
 
 class Students(SFT):
@@ -49,6 +41,8 @@ class Students(SFT):
             or changed ones are trained. Null starts each student from `backbone`: the no-pooling ablation.
         controls: What else answers each held-out record: the pooled adapter, the next student's, the bare model.
     """
+
+    evaluation_only = ("controls",)
 
     def __init__(
         self,
@@ -78,6 +72,8 @@ class Students(SFT):
 
     def check(self) -> None:
         (Generator if self.pooled else SFT).check(self)
+        if self.pooled:
+            self.check_adapter(self.pooled)
 
     def check_data(self, data: SwimDataModule) -> None:
         if not self.pooled:
@@ -132,19 +128,13 @@ class Students(SFT):
     def train_student(self, student: str) -> None:
         batches = self._batches(student)
         self._set_weights(self.start)
-        self.optimizer = torch.optim.AdamW(self.weights, self.lr, weight_decay=self.weight_decay, fused=True)
-        self.scheduler = LambdaLR(self.optimizer, partial(rate_factor, self.schedule, self.warmup, len(batches)))
+        self.optimizer, self.scheduler = self.optimizer_for(len(batches))
         for step, batch in enumerate(batches):
             torch.manual_seed(derive_seed(self.seed, self.data.label(batch[0]), step))
             super().training_step(batch, step)
 
     def update(self) -> None:
-        norm = nn.utils.clip_grad_norm_(self.weights, self.max_grad_norm, foreach=True)
-        if not norm.isfinite():
-            raise UserError("A student's gradient is not finite. Try a lower --model.lr.")
-        self.optimizer.step()
-        self.scheduler.step()
-        self.optimizer.zero_grad()
+        clipped_step(self.optimizer, self.scheduler, self.max_grad_norm)
 
     def shard(self, items: Sequence[T]) -> list[T]:
         return list(items) if self.trainer.training else super().shard(items)

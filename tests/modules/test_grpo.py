@@ -1,11 +1,14 @@
 import math
+from collections import Counter
 
 import pytest
 import torch
 from lightning.pytorch import Callback
 
 import swim
+from swim.lm.choices import choice_logprobs
 from swim.lm.logprobs import token_logprobs
+from swim.lm.rollouts import roll_out
 from tests.modules.training import Gradients, Letters, grpo, practice, trainer
 
 
@@ -115,3 +118,46 @@ def test_the_verifier_stays_in_eval_mode(adapter, tiny_chain):
 def test_an_adapter_from_elsewhere_is_reported_as_of_unknown_overlap(adapter):
     with pytest.warns(UserWarning, match="overlap unknown"):
         trainer(max_steps=1).fit(grpo(adapter), datamodule=practice())
+
+
+def test_guidance_enters_the_trainers_log_probabilities_too(adapter):
+    logged, data = Logged(), practice(prompt=swim.EssayPrompter(level_guidance=2, topic_guidance=5))
+    trainer(logged, max_steps=2).fit(grpo(adapter), datamodule=data)
+    assert max(step["train/sampler_gap"] for step in logged.steps) < 1e-4
+    assert logged.steps[0]["train/kl"] == pytest.approx(0, abs=1e-8)
+
+
+def test_the_first_rollouts_are_learnt_from_during_warm_up(adapter):
+    logged = Logged()
+    trainer(logged, max_steps=4).fit(grpo(adapter, warmup=0.5, lr=0.03), datamodule=practice())
+    assert [step["train/lr"] for step in logged.steps] == pytest.approx([0.01, 0.02, 0.03, 0.03])
+    assert logged.steps[1]["train/kl"] > 1e-5
+
+
+def test_two_rewards_of_one_class_are_logged_apart(adapter):
+    class Constant(swim.Reward):
+        def score(self, outputs):
+            return [self.weight] * len(outputs)
+
+    logged = Logged()
+    trainer(logged, max_steps=1).fit(grpo(adapter, [Constant(0.25), Constant(0.5)]), datamodule=practice())
+    assert (logged.steps[0]["train/reward/Constant"], logged.steps[0]["train/reward/Constant_2"]) == (0.25, 0.5)
+
+
+def test_rollouts_are_drawn_among_a_records_choices_and_learn_the_rewarded_one(adapter):
+    class Vowels(swim.EssayPrompter):
+        def choices(self, target):
+            return ("a", "e", "o")
+
+    module = grpo(adapter, group_size=8, beta=0)
+    trainer(max_steps=8).fit(module, datamodule=practice(prompt=Vowels()))
+    target = module.data.examples("test")[0]
+
+    def odds():
+        return choice_logprobs(module.lm, [module.writer.prompt(target)], ["aeo"], 500)[0].exp().tolist()
+
+    with module.lm.using("reference"):
+        before = odds()
+        drawn = Counter(rollout.output.text for rollout in roll_out(module.writer, [target], [0], 4000, 1.0, 500))
+    assert [drawn[vowel] / 4000 for vowel in "aeo"] == pytest.approx(before, abs=0.03)
+    assert odds()[1] > (1 + before[1]) / 2

@@ -1,3 +1,6 @@
+import runpy
+from pathlib import Path
+
 import pytest
 import torch
 from datasets import Dataset
@@ -5,14 +8,29 @@ from peft import PeftModel
 from transformers import AutoModelForCausalLM, AutoTokenizer, TrainerCallback
 from trl import GRPOConfig, GRPOTrainer
 
+from swim import GRPO
 from swim.lm.model import LanguageModel
-from tests.modules.training import Gradients, Letters, grpo, practice, trainer
+from tests.modules.training import STEADY, Gradients, Letters, practice, trainer
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+DR_GRPO, DAPO = runpy.run_path(EXAMPLES / "dr_grpo.py")["DrGRPO"], runpy.run_path(EXAMPLES / "dapo.py")["DAPO"]
 
 
-@pytest.mark.parametrize("temperature", [1.0, 0.7])
-def test_loss_and_gradient_equal_trls_on_the_same_rollouts(tiny_llama, adapter, tmp_path, monkeypatch, temperature):
+@pytest.mark.parametrize(
+    ("variant", "shared", "in_trl"),
+    [
+        (GRPO, {"beta": 0.5, "temperature": 1.0}, {}),
+        (GRPO, {"beta": 0.5, "temperature": 0.7}, {}),
+        (DR_GRPO, {"beta": 0.01}, {"loss_type": "dr_grpo", "scale_rewards": "none", "max_completion_length": 16}),
+        (DAPO, {"beta": 0.0}, {"loss_type": "dapo", "epsilon_high": 0.28}),
+    ],
+)
+def test_loss_and_gradient_equal_trls(tiny_llama, adapter, tmp_path, monkeypatch, variant, shared, in_trl):
     """Two passes over one batch: in the second the ratio is not 1, some tokens are clipped and the KL is not 0."""
-    module = grpo(adapter, passes=2, beta=0.5, temperature=temperature, lr=3e-3, token_budget=100)
+    torch.manual_seed(0)
+    module = variant(
+        start=str(adapter), rewards=[Letters()], passes=2, token_budget=100, **STEADY | shared | {"lr": 3e-3}
+    )
     rollouts, updates, gradients = [], [], Gradients()
     sample, learn, initialise = module.sample, module.learn, LanguageModel.__init__
 
@@ -25,7 +43,7 @@ def test_loss_and_gradient_equal_trls_on_the_same_rollouts(tiny_llama, adapter, 
     monkeypatch.setattr(module, "learn", lambda *args: updates.append(learn(*args)) or updates[-1])
     trainer(gradients, max_steps=2).fit(module, datamodule=practice())
     assert len({len(rollout.sequence.completion) for rollout in rollouts}) > 3
-    assert updates[1]["clip_share"] > 0.02 and updates[1]["kl"] > 1e-3
+    assert updates[1]["clip_share"] > 0.02 and (updates[1]["kl"] > 1e-3) == bool(shared["beta"])
 
     expected = []
 
@@ -55,12 +73,11 @@ def test_loss_and_gradient_equal_trls_on_the_same_rollouts(tiny_llama, adapter, 
         num_iterations=2,
         max_steps=2,
         logging_steps=1,
-        beta=0.5,
-        temperature=temperature,
         learning_rate=3e-3,
         lr_scheduler_type="constant",
         max_grad_norm=1e9,
         disable_dropout=True,
+        **shared | in_trl,
     )
     peer = GRPOTrainer(
         PeftModel.from_pretrained(AutoModelForCausalLM.from_pretrained(tiny_llama), adapter, is_trainable=True),

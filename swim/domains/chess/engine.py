@@ -59,6 +59,8 @@ class Stockfish:
         cache: The SQLite file of results. By default in the user's cache folder.
     """
 
+    incidental = ("path", "workers", "cache")
+
     def __init__(
         self, depth: int = 12, path: str | None = None, workers: int | None = None, cache: Location | None = None
     ) -> None:

@@ -44,6 +44,8 @@ class EssayPrompter(Prompter):
             finished model needs less, and too much then takes away its misspellings.
     """
 
+    evaluation_only = ("plan_length", "length_spread", "level_guidance", "topic_guidance", "rollout_topic_guidance")
+
     def __init__(
         self,
         order: Literal["task_first", "profile_first"] = "task_first",

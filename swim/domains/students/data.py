@@ -60,6 +60,7 @@ class StudentDataModule(PersonalDataModule):
     """
 
     prompter: StudentPrompter
+    incidental = ("students",)  # the roster shows in the fingerprint
     modes: ClassVar[dict[str, Mode]] = {}
 
     def __init__(

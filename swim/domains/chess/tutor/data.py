@@ -23,6 +23,7 @@ from swim.domains.chess.taught import taught_positions
 from swim.domains.chess.tutor.claims import false_claims, names_a_move
 from swim.domains.chess.tutor.episodes import Episode, scored
 from swim.domains.chess.tutor.prompts import TutorPrompter
+from swim.domains.students.data import StudentDataModule
 from swim.domains.students.records import Record
 
 STYLES = LichessDataModule.modes
@@ -59,6 +60,7 @@ class ChessTutorDataModule(SwimDataModule):
     """
 
     serves = "tutors"
+    incidental = StudentDataModule.incidental
     own_options = (*SwimDataModule.own_options, "styles", "untagged")
 
     def __init__(
