@@ -9,14 +9,14 @@ from rich.table import Table
 from rich.text import Text
 
 from swim.core.errors import UserError
-from swim.core.records import SPLITS, Corpus
+from swim.core.records import SPLITS, Corpus, describe_left_out
 
 
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(
         prog="swim inspect",
         usage="swim inspect --config RECIPE [--dump FILE.jsonl] [options of `swim fit`, such as --data.path]",
-        description="Show counts, splits, lengths and every row that was left out.",
+        description="Show counts, splits, lengths and what was left out, and check that `swim fit` can use it.",
         allow_abbrev=False,
     )
     parser.add_argument(
@@ -26,21 +26,28 @@ def main(argv: list[str]) -> None:
 
     from swim.commands.console import quiet_libraries
     from swim.commands.inspect_students import describe_students
-    from swim.commands.recipe import Recipe
+    from swim.commands.plan import make_plan
+    from swim.commands.preflight import check_usable
     from swim.core.runs import write_jsonl
     from swim.domains.students.data import StudentDataModule
 
     quiet_libraries()
-    data = Recipe("inspect", recipe_args).instantiate("data")
+    plan = make_plan("inspect", recipe_args)
+    data = plan.data
     if options.dump and data.path and options.dump.resolve() == data.path.resolve():
         raise UserError(f"--dump {options.dump} would overwrite the data. Name another file.")
     if isinstance(data, StudentDataModule):
         describe_students(data)
     else:
         describe(data.corpus)
+    print(*data.corpus.notes, describe_left_out(data.corpus.left_out), sep="\n")
     if options.dump:
         write_jsonl(options.dump, (example.dump() for example in data.corpus.examples))
         print(f"Wrote {options.dump}")
+    if options.dump and data.corpus.left_out:
+        write_jsonl(whole_list := options.dump.with_suffix(".left-out.jsonl"), map(vars, data.corpus.left_out))
+        print(f"Wrote all that was left out to {whole_list}")
+    check_usable(plan)
 
 
 def describe(corpus: Corpus) -> None:
@@ -58,8 +65,3 @@ def describe(corpus: Corpus) -> None:
     print(f"{len(corpus.examples):,} records: {counts}")
     if table.rows:
         Console().print(table)
-    for note in corpus.notes:
-        print(note)
-    print(f"Rows left out: {len(corpus.left_out)}")
-    for row in corpus.left_out:
-        print(f"  {row.where}: {row.reason}")

@@ -1,17 +1,14 @@
 """`swim inspect` for students' answers."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from statistics import median
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from swim.core.errors import name_some
 from swim.core.records import SPLITS
 from swim.domains.students.data import StudentDataModule
-
-PLACES_SHOWN = 250
 
 
 def describe_students(data: StudentDataModule) -> None:
@@ -36,11 +33,3 @@ def describe_students(data: StudentDataModule) -> None:
     chats = (data.prompter.messages(record, data.rubric) for record in records)
     words = [sum(len(turn["content"].split()) for turn in chat) for chat in chats] or [0]
     print(f"Words in a prompt: min {min(words)}, median {median(words):.0f}, max {max(words)}")
-    for note in data.corpus.notes:
-        print(note)
-    print("Left out:" if data.corpus.left_out else "Nothing was left out.")
-    places = defaultdict(list)
-    for row in data.corpus.left_out:
-        places[row.reason].append(row.where)
-    for reason, some in places.items():
-        print(f"  {reason}: {name_some(some, PLACES_SHOWN)}")

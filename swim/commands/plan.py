@@ -65,7 +65,8 @@ class Known:
 
 def make_plan(verb: str, args: list[str], callers: tuple[str, ...] = (), known: Known | None = None) -> Plan:
     recipe = Recipe(verb, args)
-    _require_hardware(recipe)
+    if verb != "inspect":
+        _require_hardware(recipe)
     known = known or Known()
     data = recipe.instantiate("data")
     # Before the stages: the caller's own DataModule is the one that has to hold the corpus afterwards.
@@ -81,7 +82,7 @@ def make_plan(verb: str, args: list[str], callers: tuple[str, ...] = (), known: 
         inherited = ["--config", as_layer(_inheritance(recipe, alone[name]))]
         shared = [f"--stages.{need}={sources[need]}" for need in needs[name] if need in sources]
         stage_args = ["--config", source, *inherited, *shared, *adjustments.pop(name, [])]
-        stage = make_plan("fit", stage_args, (*callers, source), known)
+        stage = make_plan("inspect" if verb == "inspect" else "fit", stage_args, (*callers, source), known)
         stages[name] = replace(stage, run=finished_run(stage.identity, stage.run) or stage.run)
         sources[name] = str(stages[name].run.path)
         if not stages[name].run.finished:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from swim.commands.options import own_class
 from swim.core.errors import UserError
+from swim.core.records import describe_left_out
 
 COLUMNS = ["student", "problem", "wrong_answer", "guidance", "simulated_answer"]
 
@@ -93,6 +94,6 @@ def _rows(options: argparse.Namespace) -> list[dict]:
         raise UserError("Give the problem to answer with --problem TEXT, or a table of them with --problems TABLE.")
     table = Columns(options.problems, {name: NAMES[name] for name in given}, ["problem"])
     rows = [given | {name: cell for name, cell in cells.items() if cell} for _, _, cells in table.rows(["problem"])]
-    for row in table.left_out:
-        print(f"Left out {row.where}: {row.reason}")
+    if table.left_out:
+        print(describe_left_out(table.left_out))
     return [row | {"answer": None} if row["guidance"] is None else row for row in rows]

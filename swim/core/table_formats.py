@@ -49,8 +49,9 @@ def refuse_row_count(path: Path, count: int) -> None:
         raise UserError(f"{path} has more than {MAX_ROWS:,} rows, which is the limit. Use a sample of them.")
 
 
-def decode(path: Path) -> str:
-    content = path.read_bytes()
+def decode(path: Path, content: bytes | None = None) -> str:
+    """The file's text, or that of `content`, which was unpacked from it."""
+    content = path.read_bytes() if content is None else content
     found = chardet.detect(content, max_bytes=MAX_FILE_BYTES, prefer_superset=True, include_encodings=ENCODINGS)
     if found["encoding"] is None:
         raise UserError(f"{path} is not a text file, whatever its name says. Save it as UTF-8, or a table as .xlsx.")

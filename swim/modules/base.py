@@ -126,9 +126,12 @@ class SwimModule(LightningModule):
             )
         if stage == "fit" and self.trainer.max_epochs == self.trainer.max_steps == -1:
             raise UserError("The learning rate schedule needs an end: set --trainer.max_epochs or --trainer.max_steps.")
-        for_fitting = ("train", "test") if self.generates and not self.trainer.limit_val_batches else SPLITS
+        self.require_splits(self.data, stage, validates=bool(self.trainer.limit_val_batches))
+
+    def require_splits(self, data: SwimDataModule, stage: str, validates: bool) -> None:
+        for_fitting = ("train", "test") if self.generates and not validates else SPLITS
         for split in {"fit": for_fitting, "validate": ("val",)}.get(stage, ("test",)):
-            if not self.data.examples(split):
+            if not data.examples(split):
                 raise UserError(f"The data has no {split} examples. `swim inspect` shows how it was split.")
 
     def configure_optimizers(self) -> Any:

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import count, islice
-from math import ceil, cos, pi
+from math import ceil
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import torch
-from torch import Tensor, nn
-from torch.optim.lr_scheduler import LambdaLR
+from torch import Tensor
 
 from swim.core.batches import chunks, shuffled_batches
 from swim.core.data import PersonalDataModule, SwimDataModule
@@ -79,13 +78,14 @@ class Students(SFT):
         if not self.pooled:
             super().check_data(data)
 
+    def require_splits(self, data: SwimDataModule, stage: str, validates: bool) -> None:
+        super().require_splits(data, "test" if stage == "fit" else stage, validates)
+
     def setup(self, stage: str) -> None:
-        super().setup("test" if stage == "fit" else stage)
+        super().setup(stage)
         if stage == "fit" and self.limits is None:
             trainer = self.trainer
             self.limits = trainer.max_epochs or -1, trainer.max_steps
-            if self.limits == (-1, -1):
-                raise UserError("A student's training needs an end: set --trainer.max_epochs or --trainer.max_steps.")
             trainer.fit_loop.max_epochs, trainer.fit_loop.epoch_loop.max_steps, trainer.limit_val_batches = 1, -1, 0
 
     def load_lm(self) -> LanguageModel:

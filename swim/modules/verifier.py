@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from swim.core.agreement import agreement
+from swim.core.data import SwimDataModule
 from swim.core.records import Example, Split
 from swim.core.rubric import Scores
 from swim.core.runs import Manifest, write_json
@@ -50,6 +51,9 @@ class Verifier(SwimModule):
     @property
     def finished_scorer(self) -> Scorer:
         return self.calibrated or self.scorer
+
+    def check_data(self, data: SwimDataModule) -> None:
+        self.scorer.check_ahead(data.rubric, data.corpus.examples)
 
     def setup(self, stage: str) -> None:
         super().setup(stage)

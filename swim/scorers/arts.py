@@ -76,8 +76,8 @@ class ArTS(NeuralScorer):
 
     def _open(self, source: str, rubric: Rubric, device: torch.device, **options: Any) -> None:
         self.rubric = rubric
+        self._open_tokenizer(source)
         with explained_loading(source):
-            self.tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
             self.network = load_whole(
                 T5ForConditionalGeneration,
                 source,
@@ -88,12 +88,20 @@ class ArTS(NeuralScorer):
             ).to(device)
         self.targets = self._targets()
 
+    def _open_tokenizer(self, source: str) -> None:
+        with explained_loading(source):
+            self.tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+
     def _targets(self) -> dict[str, Target]:
         return {task: Target(self.rubric, task, self.tokenizer) for task in self.rubric.tasks}
 
     def _tokenize(self, examples: Sequence[Example]) -> list[list[int]]:
         texts = [input_text(example) for example in examples]
         return self.tokenizer(texts, verbose=False)["input_ids"] if texts else []
+
+    def check_ahead(self, rubric: Rubric, examples: Sequence[Example]) -> None:
+        self._open_tokenizer(self.name)
+        self.check(examples)
 
     def check(self, examples: Sequence[Example]) -> None:
         lengths = {example.id: len(ids) for example, ids in zip(examples, self._tokenize(examples), strict=True)}

@@ -39,6 +39,9 @@ class Scorer(ABC):
     def check(self, examples: Sequence[Example]) -> None:  # noqa: B027
         """Raise a `UserError` naming any of the user's texts that could not be read whole."""
 
+    def check_ahead(self, rubric: Rubric, examples: Sequence[Example]) -> None:  # noqa: B027
+        """Before `setup`, and without weights: raise a `UserError` if it could not be trained on these."""
+
     def fit(self, train: Sequence[Example], val: Sequence[Example]) -> None:  # noqa: B027
         """Learn whatever needs no gradient steps."""
 

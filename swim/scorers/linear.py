@@ -93,7 +93,17 @@ class LinearScorer(Scorer):
         self.pools: list[list[str]] = list(pools.values())
         self.regressions: list[Regression] = []
 
+    def check_ahead(self, rubric: Rubric, examples: Sequence[Example]) -> None:
+        self.setup(rubric, torch.device("cpu"))
+        self._require_essays([example for example in examples if example.split == "train"])
+
+    def _require_essays(self, train: Sequence[Example]) -> None:
+        tasks = {example.task for example in train}
+        if lacking := next((pool[0] for pool in self.pools if tasks.isdisjoint(pool)), None):
+            raise UserError(f"Task {lacking} has no training essays. Add some, or leave it out with --data.tasks.")
+
     def fit(self, train: Sequence[Example], val: Sequence[Example]) -> None:
+        self._require_essays(train)
         wordings = [Wording.of(example) for example in train]
         self.norms = Norms.fit(wordings)
         tasks = (self.rubric.tasks[example.task] for example in train)
@@ -101,8 +111,7 @@ class LinearScorer(Scorer):
         self.screen = Screen.fit(train, measures, self.rubric)
         self.regressions = []
         for pool in self.pools:
-            if not (rows := [row for row, example in enumerate(train) if example.task in pool]):
-                raise UserError(f"Task {pool[0]} has no training essays. Add some, or leave it out with --data.tasks.")
+            rows = [row for row, example in enumerate(train) if example.task in pool]
             counts = _counts([wordings[row] for row in rows], [measures[row] for row in rows])
             scales = self.rubric.tasks[pool[0]].traits
             self.regressions.append(Regression.fit([train[row] for row in rows], counts, pool, scales))

@@ -13,7 +13,7 @@ from swim.core.errors import UserError
 from swim.core.hardware import default_device
 from swim.core.hashing import digest
 from swim.core.rubric import Rubric
-from swim.core.runs import MANIFEST, Manifest
+from swim.core.runs import MANIFEST, Manifest, reading
 from swim.scorers.arts import ArTS
 from swim.scorers.base import Scorer
 from swim.scorers.calibration import CALIBRATION_FILE, Calibrated
@@ -60,7 +60,8 @@ def load_scorer(
     scorer = scorer_class(**manifest.settings)
     if (model_dir / CALIBRATION_FILE).exists():
         scorer = Calibrated(scorer)
-    scorer.load(model_dir, manifest.rubric, device)
+    with reading(model_dir):
+        scorer.load(model_dir, manifest.rubric, device)
     scorer.freeze()
     return scorer
 

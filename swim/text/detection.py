@@ -36,7 +36,7 @@ def suspicion(generated: Sequence[str], real: Sequence[str]) -> tuple[np.ndarray
     pairs = len(generated)
     splits = KFold(FOLDS, shuffle=True, random_state=0).split(np.arange(pairs))
     together = [[np.concatenate([part, part + pairs]) for part in split] for split in splits]
-    classifier = LogisticRegression(C=10, solver="liblinear", random_state=0)
+    classifier = LogisticRegression(alpha=0.1, max_iter=1000)
     scores = cross_val_predict(classifier, features, np.repeat([1, 0], pairs), cv=together, method="decision_function")
     return scores[:pairs], scores[pairs:]
 

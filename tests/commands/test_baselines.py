@@ -14,6 +14,7 @@ from swim.commands.plan import make_plan
 from swim.core.runs import Manifest, read_json, read_jsonl
 from tests.asap_sample import write_asap_sample
 from tests.chat_server import chat_server, completion
+from tests.figures import par_of
 from tests.lm.oracle import adapted
 from tests.lm.sampler_checks import assert_follows_the_trainer
 from tests.running import QUIET, printed_run, run_swim
@@ -68,7 +69,7 @@ def test_the_verifier_is_trained_first_and_the_run_is_made_once(swim, data_args,
     run = printed_run(output)
     assert "Stage verifier: training" in output
     assert len(texts_of(run)) == 10
-    assert 0 < read_json(run / "metrics.json")["test/par"] <= 1
+    assert read_json(run / "metrics.json")["test/par"] == pytest.approx(par_of(run))
     manifest = Manifest.read(run / "model")
     assert (manifest.kind, manifest.training_hashes) == ("prompted", [])
     assert Manifest.read(run / "model" / "verifier").kind == "linear"
@@ -106,9 +107,9 @@ def test_stages_and_their_caller_read_the_data_once(data_args, monkeypatch, tmp_
     assert plan.stages["verifier"].identity.settings["data"] != plan.identity.settings["data"]
 
 
-def test_a_prompt_that_the_data_cannot_fill_is_refused_before_any_stage(swim, data_args, tmp_path):
+def test_a_prompt_that_the_data_cannot_fill_is_refused_before_any_stage(swim, data_args, tiny_llama, tmp_path):
     with pytest.raises(UserError, match="Task 3 has 5 validation essays"):
-        swim("test", "--config", SMALL, *data_args, "--data.prompt.shots=6")
+        swim("test", "--config", SMALL, *data_args, f"--model.backbone.name={tiny_llama}", "--data.prompt.shots=6")
     assert not (tmp_path / "runs").exists()
 
 

@@ -6,7 +6,7 @@ from safetensors.torch import load_file
 
 from swim import UserError
 from swim.commands import stages
-from swim.core.runs import read_json, read_jsonl
+from swim.core.runs import Run, read_json, read_jsonl
 from tests.nodes import on_two_nodes
 from tests.running import QUIET, printed_run
 
@@ -21,9 +21,7 @@ def assert_alike(one, two):
         first, second = (torch.cat([w.flatten() for w in load_file(run / file).values()]) for run in (one, two))
         assert (first - second).abs().mean() < 1e-7  # a hundredth of one update
     assert read_json(two / "metrics.json") == pytest.approx(read_json(one / "metrics.json"), abs=1e-3)
-    rows = [
-        [(r["id"], r.get("method"), r["text"]) for r in read_jsonl(run / "predictions.jsonl")] for run in (one, two)
-    ]
+    rows = [[(r["id"], r.get("method"), r["text"]) for r in Run(run).read_predictions()] for run in (one, two)]
     assert rows[0] == rows[1]
 
 

@@ -14,6 +14,7 @@ from swim.commands.recipe import Recipe
 from swim.core.runs import read_json, read_jsonl
 from tests.asap_sample import write_asap_sample
 from tests.chat_server import chat_server
+from tests.figures import par_of
 from tests.running import QUIET, printed_run
 
 ROOT = Path(__file__).parents[2]
@@ -69,7 +70,7 @@ def test_asap_chain(swim, asap, tiny_model, tiny_t5, recipe):
     rewards = Recipe("fit", ["--config", recipe, *brief]).settings()["model"]["init_args"]["rewards"]
     rewards[0]["init_args"]["allow_weak_verifier"] = True
     grpo = fit(recipe, *brief, f"--stages.sft={sft}", f"--model.rewards={json.dumps(rewards)}")
-    assert 0 < read_json(grpo / "metrics.json")["test/par"] <= 1
+    assert read_json(grpo / "metrics.json")["test/par"] == pytest.approx(par_of(grpo))
     assert {row["task"] for row in read_jsonl(grpo / "predictions.jsonl")} == {"3", "7"}
     quantization = read_json(grpo / "model" / "swim.json")["settings"]["backbone"]["quantization"]
     assert quantization == (None if "small" in recipe else "nf4")

@@ -193,7 +193,7 @@ def test_essays_that_quote_a_student_and_ids_that_name_one_are_private(swim, tmp
     shutil.rmtree(folder)
     swim("report", run, "--out", "out/without_data.html")
     assert holding(tmp_path / "out", [*PLANTED, HOME]) == set()
-    assert holding(tmp_path / "out", NAMES) <= {"own.json"}  # its near_duplicate_ids are the table's own
+    assert holding(tmp_path / "out", NAMES) == set()
     backbone = Path(read_json(run / "model" / "swim.json")["settings"]["backbone"]["name"])
     (tmp_path / backbone.name).symlink_to(backbone)
     assert "Wrote 2 of 2" in swim("simulate", "out/copy", "--cohort", "-n", 2, "--out", "essays.csv")

@@ -1,6 +1,7 @@
 # StudentSim's chess data. Give --data.path a monthly Lichess export; the hint needs Maia-2.
 class_path: swim.LichessDataModule
 init_args:
+  choose: most_records
   students: 30
   pool_size: 100
   max_games: 2000

@@ -1,6 +1,7 @@
 # StudentSim's math data. Give --data.path FoundationalASSIST's folder.
 class_path: swim.MathDataModule
 init_args:
+  choose: most_records
   students: 15
   pool_size: 200
   split_pool: true

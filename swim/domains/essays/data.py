@@ -8,15 +8,10 @@ from swim.core.data import SwimDataModule
 from swim.core.runs import QUOTES, write_json
 from swim.domains.essays.copies import CopyCheck, Quotations
 from swim.domains.essays.prompts import EssayPrompter
+from swim.domains.essays.public_ids import public_ids
 from swim.domains.essays.word_guide import save_guides
-from swim.domains.students.pseudonyms import keyed_digest
 
 DECODING_FILE = "decoding.json"
-
-
-def public_id(essay_id: str) -> str:
-    """An id with several letters may be a name, or that of a student's file."""
-    return keyed_digest(essay_id) if sum(map(str.isalpha, essay_id)) > 1 else essay_id
 
 
 class EssayDataModule(SwimDataModule):
@@ -36,9 +31,13 @@ class EssayDataModule(SwimDataModule):
     def quotations(self) -> Quotations:
         return Quotations(self.corpus.examples, self.rubric)
 
+    @cached_property
+    def public_ids(self) -> dict[str, str]:
+        return public_ids(self.corpus.examples)
+
     def public_row(self, row: dict[str, Any]) -> dict[str, Any]:
         """What a model wrote may quote a student."""
-        row = row | {"id": public_id(row["id"])}
+        row = row | {"id": self.public_ids[row["id"]]}
         texts = (part.get("text") for part in (row, row.get("start", {})))
         if any(text and self.quotations.found_in(text) for text in texts):
             return row | {part: None for part in ("text", "start") if part in row} | {QUOTES: True}

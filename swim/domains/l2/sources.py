@@ -5,12 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import ftfy
-
 from swim.core.cells import fold
 from swim.core.errors import UserError
 from swim.core.records import LeftOut
-from swim.core.table_formats import MAX_FILE_BYTES, refuse_size
+from swim.core.table_formats import MAX_FILE_BYTES, decode, refuse_size
 from swim.core.tables import DELIMITED_SUFFIXES
 from swim.domains.l2.efcamdat import csv_delimiter, read_csv, read_xml
 from swim.domains.l2.m2 import read_m2
@@ -97,18 +95,14 @@ def _m2_texts(path: Path, name: str) -> Iterator[tuple[str, str]]:
         if format_of(path) == ".m2":
             content = file.read(MAX_FILE_BYTES + 1_000_000)
             refuse_size(path, len(content))
-            yield name, _decode(content)
+            yield name, decode(path, content)
             return
         with tarfile.open(fileobj=file, mode="r|") as archive:
             for member in archive:
                 refuse_size(path, member.offset_data + member.size)
                 is_m2 = member.isfile() and format_of(Path(member.name)) == ".m2" and _is_visible(Path(member.name))
                 if is_m2 and (inner := archive.extractfile(member)):
-                    yield member.name.removeprefix("./"), _decode(inner.read())
-
-
-def _decode(content: bytes) -> str:
-    return ftfy.guess_bytes(content)[0].removeprefix("\ufeff")
+                    yield member.name.removeprefix("./"), decode(path, inner.read())
 
 
 def _fault(writing: Writing) -> str:

@@ -1,5 +1,6 @@
 """The base of the student DataModules. A domain writes the methods from `attempts` to `baselines`."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -26,7 +27,9 @@ from swim.domains.students.stored import StoredStudent
 Baseline = Callable[[Sequence[Record]], Sequence[str | None]]
 """An answer to each record, plain or guided, or None where the baseline has none."""
 
-QUOTING_FIELDS = ("task", "text", "answer", "expected")
+WORDLESS = re.compile(r"[-+*/=%.,\d ]{0,8}|[A-Z]|[a-h][1-8][a-h][1-8][qrbn]?")
+"""A short number, the letter of a choice or a move."""
+QUOTING_FIELDS = ("text", "answer", "expected")
 """Of a row of predictions. A simulator may repeat what it was trained on, and a choice may be the student's own."""
 
 
@@ -258,7 +261,8 @@ class StudentDataModule(PersonalDataModule):
         return [replace(record, student=theirs.get(record.student, record.student)) for record in self.records()]
 
     def public_row(self, row: dict[str, Any]) -> dict[str, Any]:
-        return row | {field: None for field in QUOTING_FIELDS if field in row}
+        worded = (field for field in QUOTING_FIELDS if field in row and not WORDLESS.fullmatch(row[field]))
+        return row | {"task": None} | dict.fromkeys(worded)
 
     def evaluated(self, split: Split) -> list[Example]:
         records = self.records(split)

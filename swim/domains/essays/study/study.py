@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from swim.core.rubric import Rubric
+from swim.domains.essays.public_ids import public_ids
 from swim.domains.essays.study.columns import LENGTH, Column
 from swim.domains.essays.study.essay_sets import REAL, EssaySet
 from swim.report.blocks import Figure, combine
@@ -67,7 +68,7 @@ class Study:
                 "runs": [essay_set.run.path.name for essay_set in sets if essay_set.run],
                 "rewarded_by": [column.name for column in self.columns if column.rewarded(sets)],
                 "best_of": [essay_set.draws for essay_set in sets],
-                "near_duplicate_ids": [name for essay_set in sets for name in essay_set.near_duplicates],
+                "near_duplicate_ids": [name for essay_set in sets for name in _public_near_duplicates(essay_set)],
             }
             for *path, last in dict.fromkeys(key for essay_set in sets for key in essay_set.figures):
                 place = methods[name]
@@ -76,3 +77,8 @@ class Study:
                 place[last] = self.figure(name, *path, last)
         cautions = {column.name: column.caution or None for column in self.columns}
         return {"checker": self.checker, "parser": self.parser, "scorer_cautions": cautions, "methods": methods}
+
+
+def _public_near_duplicates(essay_set: EssaySet) -> list[str]:
+    shown = public_ids(essay_set.fold.examples or essay_set.essays)
+    return [shown[name] for name in essay_set.near_duplicates]
