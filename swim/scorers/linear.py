@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from safetensors.numpy import load_file, save_file
 
+from swim.core.arrays import read_arrays, write_arrays
 from swim.core.batches import by_task, chunks
 from swim.core.errors import UserError
 from swim.core.records import Example
@@ -166,18 +166,18 @@ class LinearScorer(Scorer):
 
     def save(self, model_dir: Path) -> None:
         model_dir.mkdir(parents=True, exist_ok=True)
-        save_file(vars(self.norms), model_dir / NORMS_FILE)
-        save_file(vars(self.screen), model_dir / SCREEN_FILE)
+        write_arrays(model_dir / NORMS_FILE, vars(self.norms))
+        write_arrays(model_dir / SCREEN_FILE, vars(self.screen))
         for number, regression in enumerate(self.regressions):
             arrays = {**vars(regression.space), "weights": regression.weights, "offsets": regression.offsets}
-            save_file(arrays, _weights_file(model_dir, number))
+            write_arrays(_weights_file(model_dir, number), arrays)
 
     def load(self, model_dir: Path, rubric: Rubric, device: torch.device) -> None:
         self.setup(rubric, device)
-        self.norms = Norms(**load_file(model_dir / NORMS_FILE))
-        self.screen = Screen(**load_file(model_dir / SCREEN_FILE))
+        self.norms = Norms(**read_arrays(model_dir / NORMS_FILE))
+        self.screen = Screen(**read_arrays(model_dir / SCREEN_FILE))
         for number in range(len(self.pools)):
-            arrays = load_file(_weights_file(model_dir, number))
+            arrays = read_arrays(_weights_file(model_dir, number))
             weights, offsets = arrays.pop("weights"), arrays.pop("offsets")
             self.regressions.append(Regression(FeatureSpace(**arrays), weights, offsets))
 

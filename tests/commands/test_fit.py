@@ -16,7 +16,7 @@ from swim import Backbone, UserError
 from swim.commands.plan import make_plan
 from swim.commands.tracking import Wandb
 from swim.core.runs import read_json, read_jsonl
-from tests.running import printed_run, run_swim
+from tests.running import QUIET, printed_run, run_swim
 from tests.tiny_models import practice_texts
 
 
@@ -294,3 +294,16 @@ def test_text_goes_to_wandb_on_request(swim, tiny_chain):
     run = printed_run(swim("fit", *tiny_chain.sft_args, "--wandb.mode=offline", "--wandb.upload_text=true"))
     [table] = run.glob("wandb/offline-run-*/files/media/table/*.json")
     assert read_jsonl(run / "predictions.jsonl")[0]["text"] in json.loads(table.read_text())["data"][0]
+
+
+def test_every_file_of_a_run_follows_the_umask(swim, tiny_chain):
+    before = os.umask(0o027)
+    try:
+        verifier = printed_run(
+            swim("fit", "--config=recipes/asap-small/linear.yaml", "--data=swim.PracticeDataModule", *QUIET)
+        )
+        run = printed_run(swim("fit", *tiny_chain.sft_args, f"--stages.verifier={verifier}"))
+    finally:
+        os.umask(before)
+    modes = {str(file.relative_to(run)): file.stat().st_mode & 0o777 for file in run.rglob("[!.]*") if file.is_file()}
+    assert "checkpoints/last.ckpt" in modes and {name for name, mode in modes.items() if mode != 0o640} == set()

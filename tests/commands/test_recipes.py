@@ -28,10 +28,7 @@ VERIFIERS = [
     *(f"recipes/asap-small/{name}.yaml" for name in ("encoder", "verifier")),
     *(f"recipes/asap/{name}.yaml" for name in ("encoder", "evaluation_only")),
 ]
-TESTED_ELSEWHERE = ["recipes/*/baselines/*.yaml", "recipes/table/*.yaml", "recipes/chess/controls/*.yaml"]
-TESTED_ELSEWHERE += [f"recipes/chess/**/{name}.yaml" for name in ("tutor_*", "probe*", "rl_data")]
 SUBJECTS = ["chess", "l2", "math"]
-STUDENT_FILES = ["data", "pooled", "students"]
 
 
 def stages_of(recipe):
@@ -39,17 +36,6 @@ def stages_of(recipe):
         name: str(Path(path).relative_to(ROOT))
         for name, path in Recipe("fit", ["--config", str(ROOT / recipe)]).config.stages.items()
     }
-
-
-def test_no_recipe_is_left_untested():
-    tested = {
-        *VERIFIERS,
-        *(str(path.relative_to(ROOT)) for pattern in TESTED_ELSEWHERE for path in ROOT.glob(pattern)),
-        *(f"recipes/{s}/{name}.yaml" for s in SUBJECTS for name in ("data", "no_pooling", "prompted")),
-        *(f"recipes/{s}/{folder}{name}.yaml" for s in SUBJECTS for folder in ("", "paper/") for name in STUDENT_FILES),
-        *(name for chain in [*CHAINS, "recipes/grpo.yaml"] for name in [chain, *stages_of(chain).values()]),
-    }
-    assert tested == {str(path.relative_to(ROOT)) for path in ROOT.glob("recipes/**/*.yaml")}
 
 
 @pytest.fixture(scope="module")

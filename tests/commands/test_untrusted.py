@@ -84,5 +84,5 @@ def test_a_newer_format_is_refused_by_name(swim, tiny_chain, theirs):
         ["fit", *tiny_chain.grpo_args, f"--stages.sft={theirs}", "--run_dir=new"],
         ["fit", *tiny_chain.sft_args, f"--ckpt_path={file}"],
     ):
-        with pytest.raises(UserError, match="has format version 7; this swim reads 1"):
+        with pytest.raises(UserError, match="has format version 7; this swim reads 2"):
             swim(*command)

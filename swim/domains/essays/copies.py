@@ -9,8 +9,8 @@ from hashlib import blake2b
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
 
+from swim.core.arrays import read_arrays, write_arrays
 from swim.core.cells import fold
 from swim.core.records import Example
 from swim.core.rubric import Rubric
@@ -91,9 +91,9 @@ class CopyCheck:
         )
 
     def save(self, model_dir: Path) -> None:
-        save_file(vars(self), model_dir / SHINGLES_FILE)
+        write_arrays(model_dir / SHINGLES_FILE, vars(self))
 
     @classmethod
     def load(cls, model_dir: Path) -> CopyCheck:
         with reading(model_dir / SHINGLES_FILE):
-            return cls(**load_file(model_dir / SHINGLES_FILE))
+            return cls(**read_arrays(model_dir / SHINGLES_FILE))

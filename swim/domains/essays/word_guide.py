@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
 
+from swim.core.arrays import read_arrays, write_arrays
 from swim.core.protocols import TokenBias
 from swim.core.records import Example
 from swim.core.rubric import Rubric, Scores, Task
@@ -63,13 +63,13 @@ def save_guides(guides: dict[str, WordGuide], model_dir: Path) -> None:
     for folder, some in ((private_twin(model_dir), guides), (model_dir, public)):
         folder.mkdir(parents=True, exist_ok=True)
         arrays = {f"{name}/{task}": getattr(guide, name) for task, guide in some.items() for name in STORED}
-        save_file(arrays, folder / GUIDE_FILE)
+        write_arrays(folder / GUIDE_FILE, arrays)
 
 
 def load_guides(model_dir: Path, rubric: Rubric) -> dict[str, WordGuide]:
     whole = private_twin(model_dir) / GUIDE_FILE
     with reading(file := whole if whole.exists() else model_dir / GUIDE_FILE):
-        arrays = load_file(file)
+        arrays = read_arrays(file)
         return {
             task: WordGuide(*(arrays[f"{name}/{task}"] for name in STORED))
             for task in rubric.tasks

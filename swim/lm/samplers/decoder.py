@@ -17,6 +17,9 @@ from swim.lm.model import LanguageModel
 from swim.lm.samplers.cache import DecodeCache
 
 Projection = Callable[[Tensor], Tensor]
+TYPICAL_ROWS = 64
+PACKING = ("_is_mkldnn_bf16_supported", "_reorder_linear_weight", "_linear_pointwise")
+"""PyTorch has no public way to keep weights in oneDNN's layout. A release without these only decodes more slowly."""
 
 
 def merged_weight(layer: Any, adapter: str, dtype: torch.dtype) -> Tensor:
@@ -32,6 +35,11 @@ def projection(lm: LanguageModel, *layers: Any) -> Projection:
     weights = [merged_weight(layer, lm.active_adapter, lm.dtype) for layer in layers]
     weight = torch.cat(weights) if len(weights) > 1 else weights[0]
     bias = None if layers[0].bias is None else torch.cat([layer.bias for layer in layers]).to(lm.dtype)
+    packs = weight.is_cpu and lm.dtype == torch.bfloat16 and all(hasattr(torch.ops.mkldnn, op) for op in PACKING)
+    if packs and torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        # oneDNN would otherwise rearrange the weights in every call, which takes as long as the product.
+        packed = torch.ops.mkldnn._reorder_linear_weight(weight, TYPICAL_ROWS)
+        return lambda x: torch.ops.mkldnn._linear_pointwise.default(x, packed, bias, "none", [], "")
     return lambda x: F.linear(x, weight, bias)
 
 
