@@ -16,6 +16,7 @@ from swim.core.hardware import default_device, fastest_dtype
 from swim.core.runs import Manifest, find_model_dir
 from swim.lm.backbone import Backbone
 from swim.lm.chat import ChatRenderer
+from swim.lm.lengths import check_lengths, text_lengths
 from swim.lm.samplers.base import Sampler
 from swim.lm.samplers.trial import try_apart
 from swim.lm.samplers.workload import Workload, gigabytes
@@ -43,17 +44,39 @@ def check_settings(plan: Plan) -> None:
         Wandb(**plan.recipe.config.wandb).log_in()
 
 
+def check_usable(plan: Plan) -> None:
+    """Whether every run can use the data. Lengths are not checked where a model's tokenizer cannot be had."""
+    steps = list(unfinished(plan))
+    for step in steps:
+        try:
+            step.reader.setup("fit")
+            _check_examples(step, steps, lengths=True)
+        except UserError as error:
+            if not isinstance(error.__cause__, OSError):
+                raise
+            print(f"Not checked for {step.recipe.name}: {str(error).splitlines()[0]}")
+
+
+def _check_examples(step: Plan, steps: list[Plan], lengths: bool) -> None:
+    model, data = step.model(), step.reader
+    validates = step.recipe.config.trainer.limit_val_batches != 0
+    model.require_splits(data, "fit" if model.trains else "test", validates)
+    if model.generates:
+        data.prompter.setup(data)
+    if lengths:
+        model.check_data(data)
+    if lengths and model.generates and model.trains and (backbone := _backbone(step, steps)):
+        chat = ChatRenderer.load(backbone)
+        check_lengths(chat, data, text_lengths(chat, data))
+
+
 def check_data(plan: Plan) -> None:
-    """Data, samplers and memory. The first run to train checks its own data, and tries its sampler, as it starts."""
+    """Data, samplers and memory. The first run to train checks its own lengths, and tries its sampler, as it starts."""
     steps = list(unfinished(plan))
     trials: dict[str, tuple[Sampler, Workload]] = {}
     for place, step in enumerate(steps):
-        model = step.model()
-        if step.recipe.generates:
-            step.reader.prompter.setup(step.reader)
-        if place:
-            model.check_data(step.reader)
-        if isinstance(model, Generator) and (backbone := _backbone(step, steps)):
+        _check_examples(step, steps, lengths=place > 0 or not step.recipe.generates)
+        if isinstance(model := step.model(), Generator) and (backbone := _backbone(step, steps)):
             workload = model.workload(step.reader, backbone, ChatRenderer.load(backbone), *_hardware(step))
             sampler = model.sampler.settle(workload)
             _require_memory(step, sampler, workload)

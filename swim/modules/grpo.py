@@ -99,7 +99,6 @@ class GRPO(Generator):
 
     def check(self) -> None:
         super().check()
-        self.check_adapter(self.start)
         for reward in self.rewards:
             reward.check()
 

@@ -5,11 +5,8 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
-from swim.core.data import SwimDataModule
 from swim.core.records import Example
 from swim.lm.backbone import Backbone
-from swim.lm.chat import ChatRenderer
-from swim.lm.lengths import check_lengths, text_lengths
 from swim.lm.logprobs import backpropagate, token_logprobs
 from swim.lm.model import LanguageModel
 from swim.lm.sequences import TokenSequence
@@ -47,10 +44,6 @@ class SFT(Generator):
     def check(self) -> None:
         super().check()
         self.backbone.pinned()
-
-    def check_data(self, data: SwimDataModule) -> None:
-        chat = ChatRenderer.load(self.backbone)
-        check_lengths(chat, data, text_lengths(chat, data))
 
     def load_lm(self) -> LanguageModel:
         if self.trained:

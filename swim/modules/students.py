@@ -71,12 +71,6 @@ class Students(SFT):
 
     def check(self) -> None:
         (Generator if self.pooled else SFT).check(self)
-        if self.pooled:
-            self.check_adapter(self.pooled)
-
-    def check_data(self, data: SwimDataModule) -> None:
-        if not self.pooled:
-            super().check_data(data)
 
     def require_splits(self, data: SwimDataModule, stage: str, validates: bool) -> None:
         super().require_splits(data, "test" if stage == "fit" else stage, validates)

@@ -31,11 +31,7 @@ def table(tmp_path):
 def test_inspect_and_fit_refuse_alike(swim, table, tiny_t5, tiny_model, tmp_path, change, message):
     change(table).to_csv(tmp_path / "essays.csv", index=False)
     rubric = tmp_path / "rubric.yaml"
-    rubric.write_text(
-        rubric.read_text()
-        .replace("columns:", "columns:\n  split: split")
-        .replace("columns: {", "columns: {split: split, ")
-    )
+    rubric.write_text(rubric.read_text().replace("columns: {", "columns: {split: split, "))
     args = [
         "--config=recipes/grpo.yaml",
         "--data.path=essays.csv",
