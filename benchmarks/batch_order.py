@@ -7,15 +7,15 @@ from typing import Any
 
 from lightning.pytorch import Trainer, seed_everything
 
-from swim.commands.recipe import TRAINER_DEFAULTS
-from swim.commands.trainer import fastest_precision
 from swim.core.batches import stratified_subset
 from swim.core.hardware import default_device, keep_freed_memory
 from swim.core.records import Example, Split
 from swim.core.runs import write_json
-from swim.domains.essays.asap import AsapDataModule
+from swim.domains.essays.asap.data import AsapDataModule
 from swim.domains.essays.prompts import EssayPrompter
 from swim.modules.sft import SFT
+from swim.runs.recipe import TRAINER_DEFAULTS
+from swim.runs.trainer import fastest_precision
 
 ARMS: dict[str, tuple[Any, int | None]] = {"shipped": ("task_first", 2), "paper": ("profile_first", None)}
 

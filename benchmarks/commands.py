@@ -21,11 +21,11 @@ from lightning.pytorch import Trainer
 import swim
 from benchmarks import inputs
 from benchmarks.models import QWEN3_4B, write_random_qwen3
-from swim.commands.console import quiet_libraries
-from swim.commands.recipe import TRAINER_DEFAULTS, Recipe
 from swim.core.runs import write_json
-from swim.core.table_writer import write_table
-from swim.domains.students.stored import Question
+from swim.runs.console import quiet_libraries
+from swim.runs.recipe import TRAINER_DEFAULTS, Recipe
+from swim.students.stored import Question
+from swim.tables.writing import write_table
 
 USUAL = {"essays": 1000, "chess": 300, "l2": 200, "math": 4000, "table": 4000, "tutor": 10}
 """Essays, games, writings, answers, and a tutor's positions in each split."""

@@ -15,10 +15,10 @@ from swim.core.hardware import keep_freed_memory
 from swim.core.hashing import derive_seed
 from swim.core.records import Example
 from swim.core.runs import write_jsonl
-from swim.domains.essays.asap import AsapDataModule
+from swim.domains.essays.asap.data import AsapDataModule
 from swim.domains.essays.prompts import EssayPrompter
+from swim.domains.essays.report.essay_sets import LOW, strength
 from swim.domains.essays.simulator import Simulator
-from swim.domains.essays.study.essay_sets import LOW, strength
 
 
 def profiles(data: AsapDataModule, count: int) -> list[Example]:

@@ -11,7 +11,7 @@ import torch
 from benchmarks.job import GROUP_SIZE
 from benchmarks.models import QWEN3_4B
 from swim.core.batches import by_task, chunks, shuffled_batches
-from swim.domains.essays.asap import AsapDataModule
+from swim.domains.essays.asap.data import AsapDataModule
 from swim.lm.backbone import Backbone
 from swim.lm.chat import ChatRenderer
 from swim.lm.memory import Footprint

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from swim.core.paths import Location
 from swim.core.runs import Run, read_jsonl
-from swim.domains.essays.asap import AsapDataModule
+from swim.domains.essays.asap.data import AsapDataModule
 from swim.text.overlap import tokens
 
 WORDS_IN_A_ROW = 20

@@ -10,7 +10,7 @@ from random import Random
 import chess
 import chess.pgn
 
-from swim.core.table_writer import write_table
+from swim.tables.writing import write_table
 
 FIRST_DAY = datetime(2025, 1, 1)
 

@@ -12,14 +12,14 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
-from swim.commands.recipe import Recipe
-from swim.core.agreement import agreement
 from swim.core.batches import by_task
 from swim.core.data import SwimDataModule
 from swim.core.records import SPLITS, Example
 from swim.core.rubric import Scores
-from swim.scorers.length import LengthScorer
-from swim.scorers.linear import LinearScorer
+from swim.domains.essays.scorers.linear import LinearScorer
+from swim.eval.agreement import agreement
+from swim.eval.scoring.length import LengthScorer
+from swim.runs.recipe import Recipe
 
 
 def features(train: Sequence[Example], *others: Sequence[Example]) -> list[Any]:

@@ -12,8 +12,8 @@ from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
 
 from benchmarks.job import BETA, GROUP_SIZE, LR, Job, Stopwatch, cheap_reward
 from swim.core.batches import by_task, chunks
+from swim.domains.essays.scorers.arts_target import Target, input_text
 from swim.lm.chat import ChatRenderer
-from swim.scorers.arts_target import Target, input_text
 
 
 def base_model(job: Job) -> Any:

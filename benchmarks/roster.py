@@ -15,10 +15,10 @@ from typing import Any
 from transformers import AutoTokenizer
 
 from benchmarks.models import write_adapter
-from swim.commands.recipe import Recipe
 from swim.core.runs import read_json, read_jsonl, write_json
-from swim.domains.students.data import StudentDataModule
 from swim.lm.chat import ChatRenderer
+from swim.runs.recipe import Recipe
+from swim.students.data import StudentDataModule
 
 ROOT = Path(__file__).parents[1]
 

@@ -13,14 +13,14 @@ from typing import Any
 import yaml
 from lightning.pytorch import Callback, Trainer
 
-from swim.commands.recipe import TRAINER_DEFAULTS
 from swim.core.batches import stratified_subset
 from swim.core.hardware import keep_freed_memory
 from swim.core.records import Corpus
 from swim.core.runs import write_json
-from swim.domains.essays.asap import AsapDataModule
-from swim.domains.essays.table import TableDataModule
+from swim.domains.essays.asap.data import AsapDataModule
+from swim.domains.essays.spreadsheet.data import TableDataModule
 from swim.modules.sft import SFT
+from swim.runs.recipe import TRAINER_DEFAULTS
 
 
 def write_study(folder: Path, corpus: Corpus, count: int) -> Path:

@@ -15,6 +15,7 @@ from swim.core.paths import Source
 from swim.core.protocols import Reward
 from swim.core.records import Corpus, Output
 from swim.domains.essays.prompts import EssayPrompter
+from swim.domains.essays.scorers.arts import ArTS
 from swim.lm.backbone import Backbone
 from swim.lm.model import LanguageModel
 from swim.lm.samplers.base import Sampler
@@ -23,7 +24,6 @@ from swim.lm.writer import Writer
 from swim.modules.generator import Generator
 from swim.modules.grpo import GRPO
 from swim.modules.sft import SFT
-from swim.scorers.arts import ArTS
 
 
 class NeverStops(EssayPrompter):

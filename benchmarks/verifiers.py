@@ -5,9 +5,9 @@ from statistics import fmean
 
 from benchmarks.junk import junk
 from swim.core.paths import Location
-from swim.domains.essays.asap import AsapDataModule
-from swim.domains.essays.table import PracticeDataModule
-from swim.scorers.loading import load_scorer
+from swim.domains.essays.asap.data import AsapDataModule
+from swim.domains.essays.scorers.loading import load_scorer
+from swim.domains.essays.spreadsheet.data import PracticeDataModule
 
 FROM_EACH_TASK = 15
 

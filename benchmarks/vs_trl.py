@@ -19,7 +19,7 @@ from benchmarks.worker import measure
 from benchmarks.workloads import PEER_DEFAULTS, WORKLOADS
 from swim.core.hardware import fastest_dtype
 from swim.core.runs import write_json
-from swim.domains.essays.asap import AsapDataModule
+from swim.domains.essays.asap.data import AsapDataModule
 from swim.lm.backbone import Backbone
 
 LIBRARIES = ("swim", "torch", "transformers", "peft", "lightning", "trl")

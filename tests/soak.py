@@ -26,7 +26,7 @@ SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGKILL, signal.SIGINT)
 KINDS = ("verifier", "sft", "grpo", "chain", "roster", "probes", "tutor")
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
-    ["tests.tiny_models", "swim.commands.train", "swim.modules.grpo", "swim.modules.verifier"]
+    ["tests.tiny_models", "swim.runs.fitting", "swim.modules.grpo", "swim.modules.verifier"]
 )
 
 

@@ -1,8 +1,8 @@
 """Recognise a tutor's run, and report on it, without importing the chess extra until there is one."""
 
-from swim.report.blocks import Section
-from swim.report.request import Request
-from swim.report.runs import StoredRun
+from swim.eval.report.blocks import Section
+from swim.eval.report.request import Request
+from swim.eval.report.runs import StoredRun
 
 
 def is_tutor(metrics: dict[str, float]) -> bool:

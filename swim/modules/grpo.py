@@ -16,10 +16,10 @@ from torch import Tensor, nn
 
 from swim.core.data import SwimDataModule
 from swim.core.hashing import derive_seed
-from swim.core.intervals import paired_difference
 from swim.core.paths import Source
 from swim.core.protocols import Reward
 from swim.core.records import Example, Output
+from swim.eval.intervals import paired_difference
 from swim.lm.logprobs import backpropagate, token_logprobs
 from swim.lm.model import POLICY, LanguageModel
 from swim.lm.rollouts import roll_out

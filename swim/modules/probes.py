@@ -17,9 +17,9 @@ from swim.core.records import Example
 from swim.core.runs import Manifest, require_model_dir
 from swim.lm.choices import pick_and_read
 from swim.lm.model import LanguageModel
+from swim.lm.probe_heads import PROBES, ProbeHeads, adapter_digest
 from swim.lm.stored import frozen_generator
 from swim.modules.base import SwimModule
-from swim.scorers.probes import PROBES, ProbeHeads, adapter_digest
 
 TOKEN_BUDGET = 2048
 NO_REPLY = ("",)

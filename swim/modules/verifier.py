@@ -7,17 +7,17 @@ from typing import Any, ClassVar, Literal
 import torch
 from torch import Tensor
 
-from swim.core.agreement import agreement
 from swim.core.data import SwimDataModule
 from swim.core.records import Example, Split
 from swim.core.rubric import Scores
 from swim.core.runs import Manifest, write_json
+from swim.domains.essays.scorers.task_match import refuse_other_tasks
+from swim.eval.agreement import agreement
+from swim.eval.scoring.base import NeuralScorer, Scorer
+from swim.eval.scoring.calibration import Calibrated
+from swim.eval.scoring.length import LengthScorer
+from swim.eval.scoring.stored import VALIDATION_FILE, FittedTo, record_fitted_to, stored_validation
 from swim.modules.base import SwimModule
-from swim.scorers.base import NeuralScorer, Scorer
-from swim.scorers.calibration import Calibrated
-from swim.scorers.length import LengthScorer
-from swim.scorers.stored import VALIDATION_FILE, FittedTo, record_fitted_to, stored_validation
-from swim.scorers.task_match import refuse_other_tasks
 
 Scored = list[tuple[Example, Scores]]
 

@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_val_predict
 
-from swim.core.intervals import Estimate, bootstrap
+from swim.eval.intervals import Estimate, bootstrap
 
 FEWEST_PAIRS = 20
 FOLDS = 5

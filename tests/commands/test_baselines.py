@@ -10,8 +10,8 @@ from sklearn.metrics import cohen_kappa_score
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from swim import AsapDataModule, BaselinePrompter, UserError, VLLMServerSampler
-from swim.commands.plan import make_plan
 from swim.core.runs import Manifest, read_json, read_jsonl
+from swim.runs.plan import make_plan
 from tests.asap_sample import write_asap_sample
 from tests.chat_server import chat_server, completion
 from tests.figures import par_of

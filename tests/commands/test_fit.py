@@ -13,9 +13,9 @@ from filelock import FileLock
 from peft import AutoPeftModelForCausalLM
 
 from swim import Backbone, UserError
-from swim.commands.plan import make_plan
-from swim.commands.tracking import Wandb
 from swim.core.runs import read_json, read_jsonl
+from swim.runs.plan import make_plan
+from swim.runs.tracking import Wandb
 from tests.running import QUIET, printed_run, run_swim
 from tests.tiny_models import practice_texts
 

@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from swim import UserError
-from swim.commands.plan import make_plan
-from swim.commands.recipe import Recipe
 from swim.core.runs import read_json, read_jsonl
+from swim.runs.plan import make_plan
+from swim.runs.recipe import Recipe
 from tests.running import QUIET, printed_run
 
 

@@ -3,13 +3,14 @@ import json
 import pytest
 import yaml
 
-from swim.commands import init, init_recipes, inspect
-from swim.commands.init_recipes import Hardware
-from swim.commands.recipe import Recipe
+from swim.cli import init, inspect
 from swim.core.errors import UserError
 from swim.core.rubric import Scale
-from swim.core.table_writer import write_table
-from swim.domains.essays.table import TableDataModule
+from swim.domains.essays.spreadsheet import recipe_drafts as init_recipes
+from swim.domains.essays.spreadsheet.data import TableDataModule
+from swim.domains.essays.spreadsheet.recipe_drafts import Hardware
+from swim.runs.recipe import Recipe
+from swim.tables.writing import write_table
 
 N = range(60)
 BASE = {"Essay": [f"This is what I think about topic {n}." for n in N], "Ideas": [1 + n % 4 for n in N]}

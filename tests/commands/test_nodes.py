@@ -5,8 +5,8 @@ import torch
 from safetensors.torch import load_file
 
 from swim import UserError
-from swim.commands import stages
 from swim.core.runs import Run, read_json, read_jsonl
+from swim.runs import stages
 from tests.nodes import on_two_nodes
 from tests.running import QUIET, printed_run
 

@@ -9,9 +9,9 @@ import pytest
 import torch
 
 from swim import UserError
-from swim.commands.identity import flatten
-from swim.commands.recipe import Recipe
 from swim.core.runs import read_json, read_jsonl
+from swim.runs.identity import flatten
+from swim.runs.recipe import Recipe
 from tests.asap_sample import write_asap_sample
 from tests.chat_server import chat_server
 from tests.figures import par_of

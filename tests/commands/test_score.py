@@ -6,7 +6,7 @@ import pytest
 
 from swim import Rubric, UserError, load_scorer, score_table
 from swim.core.runs import Manifest, read_jsonl
-from swim.core.table_writer import write_table
+from swim.tables.writing import write_table
 from tests.running import QUIET, printed_run, run_swim
 
 WEAK, STRONG = "@CAPS1 dunno its bad", "In my view, the school day is well planned."

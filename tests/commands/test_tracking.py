@@ -6,7 +6,7 @@ import pytest
 import wandb
 
 from swim import UserError
-from swim.commands.tracking import Wandb
+from swim.runs.tracking import Wandb
 from tests.wandb_server import KEY, wandb_server
 
 LINEAR = ("fit", "--config=recipes/verifier.yaml", "--model.scorer=swim.LinearScorer", "--run_dir=run")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
 from swim import Example, Rubric, Scale, Task
-from swim.core.agreement import agreement
+from swim.eval.agreement import agreement
 
 
 def rated(task, **traits):

@@ -1,7 +1,8 @@
 import pytest
 
-from swim.core.cells import is_spreadsheet_error, loose_name, parse_score, person_key, snake_case
 from swim.core.rubric import Scale
+from swim.core.spelling import loose_name, person_key, snake_case
+from swim.tables.cells import is_spreadsheet_error, parse_score
 
 HALVES = Scale(1, 4, 0.5)
 CEFR = Scale(1, 3, labels=("A2", "B1", "B1+"))

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from swim.core.intervals import Estimate, bootstrap, mean, paired_difference, weighted_median
+from swim.eval.intervals import Estimate, bootstrap, mean, paired_difference, weighted_median
 
 
 def coverage(draw, truth, trials):

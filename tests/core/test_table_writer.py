@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from swim.core.errors import UserError
-from swim.core.table_writer import WRITERS, write_table
-from swim.core.tables import read_table
+from swim.tables.reading import read_table
+from swim.tables.writing import WRITERS, write_table
 
 FORMULAS = ["=1+1", "+1", "-x", "@CAPS1 said", " =A1"]
 PIECES = [*"=+-@'\",; \t\r\n\0\x0b\x1b\x85\u2028é😀a1", "_x000D_", "_x005F_", "_x0041", "#N/A"]

@@ -6,9 +6,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from swim.core import table_formats
 from swim.core.errors import UserError
-from swim.core.tables import read_table
+from swim.tables import formats as table_formats
+from swim.tables.reading import read_table
 
 HEADER = ["id", "Essay", "ideas"]
 ROWS = [["007", 'The café’s “best”, I said; "yes".\nA new line', "2.5"], ["1E5", "@CAPS1, hi", ""], ["3", "No", "4"]]  # noqa: RUF001

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from swim import AsapDataModule, BaselinePrompter, Corpus, EssayDataModule, EssayPrompter, Example, UserError
 from swim.core.rubric import Rubric, Scale, Task
-from swim.domains.essays.asap_descriptors import DESCRIPTORS
-from swim.domains.essays.asap_rubric import SCALES
+from swim.domains.essays.asap.descriptors import DESCRIPTORS
+from swim.domains.essays.asap.rubric import SCALES
 from swim.domains.essays.baselines import REQUEST, spanning
 from swim.domains.essays.descriptors import describe, own_ladder, spread_ladder
 from tests.asap_sample import write_asap_sample

@@ -2,7 +2,7 @@ import pytest
 
 from swim.core.errors import UserError
 from swim.core.rubric import Scale, Task
-from swim.domains.essays.rubric_file import read_rubric_file
+from swim.domains.essays.spreadsheet.rubric_file import read_rubric_file
 
 CLEAN = """\
 version: 1

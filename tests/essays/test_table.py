@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from swim.core.errors import UserError
-from swim.domains.essays.table import PracticeDataModule, TableDataModule
+from swim.domains.essays.spreadsheet.data import PracticeDataModule, TableDataModule
 
 IDEAS = "traits: {ideas: {min: 1, max: 4, step: 0.5}}\n"
 

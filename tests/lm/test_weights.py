@@ -11,9 +11,9 @@ import torch
 
 from swim import Simulator, UserError, load_scorer
 from swim.core.rubric import Rubric, Scale, Task
-from swim.scorers.arts import ArTS
-from swim.scorers.encoder import EncoderScorer
-from swim.scorers.probes import ProbeHeads
+from swim.domains.essays.scorers.arts import ArTS
+from swim.domains.essays.scorers.encoder import EncoderScorer
+from swim.lm.probe_heads import ProbeHeads
 from tests.lm.oracle import adapted
 
 CPU = torch.device("cpu")

@@ -3,7 +3,7 @@ import torch
 from lightning.pytorch import Callback
 
 import swim
-from swim.commands.checkpoints import TimedCheckpoint
+from swim.runs.checkpoints import TimedCheckpoint
 from tests.modules.training import grpo, practice, sft, trainer
 
 

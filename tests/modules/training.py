@@ -4,7 +4,7 @@ import torch
 from lightning.pytorch import Callback, Trainer
 
 import swim
-from swim.commands.recipe import TRAINER_DEFAULTS
+from swim.runs.recipe import TRAINER_DEFAULTS
 from tests.lm.oracle import adapted
 
 

@@ -15,10 +15,10 @@ from lxml import html
 
 import swim as package
 from swim import UserError
-from swim.core.agreement import agreement
 from swim.core.runs import read_json, read_jsonl, write_json, write_jsonl
-from swim.core.tables import read_table
-from swim.domains.essays.table import PRACTICE_TABLE
+from swim.domains.essays.spreadsheet.data import PRACTICE_TABLE
+from swim.eval.agreement import agreement
+from swim.tables.reading import read_table
 from tests.conftest import lacking
 from tests.running import QUIET, printed_run, run_swim
 
@@ -230,5 +230,5 @@ def test_mistakes_are_named(tmp_path, splits, linear, practice):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, swim.commands.report; print({'torch', 'numpy', 'matplotlib', 'yaml'} & set(sys.modules))"
+    code = "import sys, swim.cli.report; print({'torch', 'numpy', 'matplotlib', 'yaml'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

@@ -10,14 +10,14 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 from swim import Example, OfflineChecker, Rubric, Scale, Task
-from swim.domains.essays.study.copying import measure_copying
-from swim.domains.essays.study.essay_sets import EssaySet, run_set
-from swim.domains.essays.study.folds import Fold
-from swim.domains.essays.study.judges import Judge
-from swim.domains.essays.study.realism import measure_realism
-from swim.domains.essays.study.score_agreement import qwk_at_fixed_length, qwk_figures, qwk_gain
-from swim.domains.essays.study.sweep import measure_sweep, sweep_targets
-from swim.report.runs import StoredRun
+from swim.domains.essays.report.copying import measure_copying
+from swim.domains.essays.report.essay_sets import EssaySet, run_set
+from swim.domains.essays.report.folds import Fold
+from swim.domains.essays.report.judges import Judge
+from swim.domains.essays.report.realism import measure_realism
+from swim.domains.essays.report.score_agreement import qwk_at_fixed_length, qwk_figures, qwk_gain
+from swim.domains.essays.report.sweep import measure_sweep, sweep_targets
+from swim.eval.report.runs import StoredRun
 
 SCALE = Scale(0, 4)
 ONE_TRAIT = Rubric({"t": Task("", {"overall": SCALE}, passage="one two three four five six seven eight")})

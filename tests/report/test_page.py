@@ -6,13 +6,13 @@ import pytest
 from lxml import html
 
 from swim import UserError
-from swim.core.intervals import Estimate
-from swim.report.blocks import Cell, Note, Sample, Samples, Section, Table, combine
-from swim.report.cache import cached
-from swim.report.charts import Panel, dots, lines, scatter
-from swim.report.curves import read_curves
-from swim.report.page import check_destination, write_page
-from swim.report.runs import StoredRun, shared_name
+from swim.eval.intervals import Estimate
+from swim.eval.report.blocks import Cell, Note, Sample, Samples, Section, Table, combine
+from swim.eval.report.cache import cached
+from swim.eval.report.charts import Panel, dots, lines, scatter
+from swim.eval.report.curves import read_curves
+from swim.eval.report.page import check_destination, write_page
+from swim.eval.report.runs import StoredRun, shared_name
 
 MARKUP = '</svg></td><script>alert("x")</script>$\\frac$ 学'
 
@@ -77,7 +77,7 @@ def test_curves_take_a_resumed_runs_later_values_and_are_averaged_down(tmp_path)
 
 
 def test_the_cache_computes_each_item_once_keeps_no_text_and_survives_damage(tmp_path, monkeypatch):
-    monkeypatch.setattr("swim.report.cache.folder", lambda: tmp_path)
+    monkeypatch.setattr("swim.eval.report.cache.folder", lambda: tmp_path)
     asked = []
 
     def lengths(texts):

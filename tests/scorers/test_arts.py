@@ -5,8 +5,8 @@ import torch
 from transformers import AutoTokenizer, T5ForConditionalGeneration
 
 import swim
-from swim.scorers import t5_encoder
-from swim.scorers.arts_target import Target, input_text
+from swim.domains.essays.scorers import t5_encoder
+from swim.domains.essays.scorers.arts_target import Target, input_text
 from tests.tiny_models import practice_texts
 
 RUBRIC = swim.Rubric(

@@ -7,11 +7,11 @@ import torch
 
 from swim import EssayPrompter, LinearScorer, PracticeDataModule, UserError, load_scorer, score_table
 from swim.core.runs import read_jsonl, write_json
-from swim.core.table_writer import write_table
+from swim.domains.essays.scorers.loading import KINDS, verifier_for
 from swim.domains.essays.simulated import SimulatedEssay, write_essays
 from swim.domains.essays.simulator import _stored_prompter
 from swim.domains.essays.targets import Target
-from swim.scorers.loading import KINDS, verifier_for
+from swim.tables.writing import write_table
 from tests.running import QUIET, printed_run, run_swim
 
 SWAP = {"recess": "learning", "learning": "recess", "otters": "otters"}

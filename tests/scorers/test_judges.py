@@ -13,8 +13,8 @@ from swim import UserError
 from swim.core.batches import by_task
 from swim.core.hashing import example_hash
 from swim.core.runs import Manifest, read_json, read_jsonl
-from swim.scorers.calibration import Calibrated
-from swim.scorers.stored import fitted_to
+from swim.eval.scoring.calibration import Calibrated
+from swim.eval.scoring.stored import fitted_to
 from tests.asap_sample import write_asap_sample
 from tests.running import QUIET, printed_run
 

@@ -15,9 +15,9 @@ from sklearn.metrics import cohen_kappa_score
 
 from swim import PAR, Example, LengthScorer, LinearScorer, Rubric, Scale, TableDataModule, Task, UserError, load_scorer
 from swim.core.runs import read_json, read_jsonl
-from swim.core.table_writer import write_table
-from swim.scorers import linear
-from swim.scorers.ridge import PENALTIES, inner_products, solve_ridge
+from swim.domains.essays.scorers import linear
+from swim.domains.essays.scorers.ridge import PENALTIES, inner_products, solve_ridge
+from swim.tables.writing import write_table
 from tests.running import QUIET, printed_run, run_swim
 
 CPU = torch.device("cpu")

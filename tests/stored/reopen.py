@@ -11,7 +11,7 @@ from transformers import AutoTokenizer
 
 import swim
 from swim.core.runs import Manifest, Run, read_json
-from swim.domains.students.stored import Question
+from swim.students.stored import Question
 from tests.running import printed_run, run_swim
 from tests.stored.write import MODEL
 

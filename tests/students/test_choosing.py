@@ -12,8 +12,8 @@ import pytest
 
 import swim
 from swim import Record, UserError
-from swim.domains.students import pseudonyms
-from swim.domains.students.pseudonyms import SECRET_VARIABLE, pseudonym, without_names
+from swim.students import pseudonyms
+from swim.students.pseudonyms import SECRET_VARIABLE, pseudonym, without_names
 
 
 def write_answers(path, rows):

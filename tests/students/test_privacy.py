@@ -16,16 +16,16 @@ from safetensors.numpy import load_file
 
 import swim as package
 from swim import UserError
-from swim.core.cells import fold, person_key
 from swim.core.hashing import digest
 from swim.core.records import Example
 from swim.core.rubric import Scale, Task
 from swim.core.runs import Run, read_json, read_jsonl
-from swim.domains.essays.table import PRACTICE_TABLE
+from swim.core.spelling import fold, person_key
+from swim.domains.essays.spreadsheet.data import PRACTICE_TABLE
 from swim.domains.essays.word_guide import GUIDE_FILE, WordGuide, save_guides
-from swim.domains.students.pseudonyms import SECRET_VARIABLE, pseudonym
-from swim.domains.students.stored import StoredRoster
 from swim.modules import generator
+from swim.students.pseudonyms import SECRET_VARIABLE, pseudonym
+from swim.students.stored import StoredRoster
 from tests.running import QUIET, printed_run, run_swim
 
 NAMES = ["Quillfeather", "Okonkwo-Brandt", "Vasquezzi", "Thistlewood"]
@@ -211,7 +211,7 @@ def test_a_format_1_run_takes_names_and_serves_as_a_stage_but_is_not_shared(swim
     with tarfile.open(Path(__file__).parents[1] / "stored" / "format-1.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     monkeypatch.delenv(SECRET_VARIABLE)
-    monkeypatch.setattr("swim.domains.students.pseudonyms.user_config_path", lambda name: tmp_path / "config")
+    monkeypatch.setattr("swim.students.pseudonyms.user_config_path", lambda name: tmp_path / "config")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     old = StoredRoster.read(tmp_path / "students")
     names = [name for name in package.MathDataModule().names if f"s{digest('', fold(name))[:10]}" in old.students]

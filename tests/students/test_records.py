@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 import swim
 from swim import Record, UserError
-from swim.domains.students.guidance import GuidanceWriter
-from swim.domains.students.history import History
-from swim.domains.students.metrics import Fidelity, Responsiveness
-from swim.domains.students.pseudonyms import pseudonym
-from swim.domains.students.times import read_times
+from swim.students.guidance import GuidanceWriter
+from swim.students.history import History
+from swim.students.metrics import Fidelity, Responsiveness
+from swim.students.pseudonyms import pseudonym
+from swim.students.times import read_times
 from tests.chat_server import chat_server
 
 

@@ -14,8 +14,8 @@ from transformers import AutoModelForCausalLM
 import swim as package
 from swim import UserError
 from swim.core.runs import Run, read_json
-from swim.core.tables import read_table
-from swim.domains.students.pseudonyms import pseudonym
+from swim.students.pseudonyms import pseudonym
+from swim.tables.reading import read_table
 from tests.running import QUIET, printed_run, run_swim
 
 COLOURS = "red|green|blue|pink"

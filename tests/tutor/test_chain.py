@@ -13,17 +13,17 @@ import torch
 from sklearn.metrics import f1_score
 
 import swim as package
-from swim.commands.plan import make_plan
-from swim.commands.recipe import Recipe
 from swim.core.hashing import example_hash
 from swim.core.runs import Manifest, read_json, read_jsonl
 from swim.domains.chess.taught import positions_file
 from swim.domains.chess.tutor.claims import FAULTS
 from swim.domains.chess.tutor.data import STYLES
-from swim.domains.students.pseudonyms import pseudonym
 from swim.lm.choices import pick_and_read
 from swim.lm.logprobs import token_logprobs
 from swim.lm.writer import Writer
+from swim.runs.plan import make_plan
+from swim.runs.recipe import Recipe
+from swim.students.pseudonyms import pseudonym
 from tests.chat_server import chat_server
 from tests.lm.oracle import adapted, stock_copy
 from tests.running import QUIET, printed_run, run_swim

@@ -18,9 +18,9 @@ from swim.domains.chess.positions import Played, Repertoire
 from swim.domains.chess.prompts import REQUEST, ChessPrompter
 from swim.domains.chess.reading import Request, read_players
 from swim.domains.chess.taught import write_positions
-from swim.domains.students.data import Baseline, StudentDataModule
-from swim.domains.students.pseudonyms import pseudonym
-from swim.domains.students.records import Attempts, Mode, Record
+from swim.students.data import Baseline, StudentDataModule
+from swim.students.pseudonyms import pseudonym
+from swim.students.records import Attempts, Mode, Record
 
 SAMPLE = Path(__file__).parent / "sample" / "games.pgn.gz"
 SYNTHETIC = "This is the bundled sample. Its games are synthetic: Stockfish played them at several strengths."

@@ -11,7 +11,7 @@ import chess.pgn
 
 from swim.core.hashing import digest
 from swim.domains.chess.pgn import RawGame
-from swim.domains.students.times import clock_seconds
+from swim.students.times import clock_seconds
 
 WHITE_POINTS = {"1-0": 1.0, "1/2-1/2": 0.5, "½-½": 0.5, "0-1": 0.0}
 ENDINGS = (*WHITE_POINTS, "*")

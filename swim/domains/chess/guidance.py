@@ -8,7 +8,7 @@ import chess
 from swim.domains.chess.engine import Line, centipawn_loss
 from swim.domains.chess.judging import Judgement
 from swim.domains.chess.moves import advance, after, describe, mover, victim
-from swim.domains.students.records import Record
+from swim.students.records import Record
 
 
 def judgement_of(record: Record) -> Judgement:

@@ -8,7 +8,7 @@ import pandas as pd
 import pooch
 
 from swim.core.errors import UserError
-from swim.domains.students.records import Record
+from swim.students.records import Record
 
 UNKNOWN_RATING = 1500
 BATCH_SIZE = 256

@@ -12,7 +12,7 @@ import chess
 from swim.core.hashing import derive_seed
 from swim.domains.chess.games import Game
 from swim.domains.chess.moves import advance, mover, victim
-from swim.domains.students.records import Record
+from swim.students.records import Record
 
 OPENING_PLIES = 20
 USUAL_MOVES = 5

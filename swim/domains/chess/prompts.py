@@ -14,8 +14,8 @@ from swim.domains.chess.judging import LONGEST_STREAK
 from swim.domains.chess.maia import likely_moves
 from swim.domains.chess.moves import describe, legal_moves, states_move
 from swim.domains.chess.positions import position_of
-from swim.domains.students.prompts import StudentPrompter
-from swim.domains.students.records import Record
+from swim.students.prompts import StudentPrompter
+from swim.students.records import Record
 
 UCI = re.compile(r"\b([a-h][1-8])[-x]?([a-h][1-8])=?([qrbn]?)\b")
 REQUEST = "Move again."

@@ -7,8 +7,8 @@ from pathlib import Path
 from swim.domains.chess.pgn import pgn_files
 from swim.domains.chess.picking import Tally, pick_games
 from swim.domains.chess.positions import Played, read_player
-from swim.domains.students.pseudonyms import pseudonym
-from swim.domains.students.records import Record
+from swim.students.pseudonyms import pseudonym
+from swim.students.records import Record
 
 Reading = tuple[list[Record], dict[tuple[str, bool], Played], Tally]
 """The records, each side of a game by its id and colour, and what became of every game."""

@@ -7,8 +7,8 @@ from pathlib import Path
 from swim.core.hashing import digest, example_hash
 from swim.core.runs import Manifest, private_twin, read_json, write_json
 from swim.domains.chess.positions import position_of
-from swim.domains.students.pseudonyms import pseudonym
-from swim.domains.students.records import Record
+from swim.students.pseudonyms import pseudonym
+from swim.students.records import Record
 
 
 def positions_file(model_dir: Path) -> Path:

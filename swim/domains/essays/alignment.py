@@ -9,16 +9,16 @@ from typing import Any
 
 import torch
 
-from swim.core.agreement import agreement
 from swim.core.data import SwimDataModule
 from swim.core.paths import Source
 from swim.core.protocols import Evaluation, Evaluator, Reward
 from swim.core.records import Example, Output
 from swim.core.rubric import Rubric, Scores
 from swim.core.runs import find_model_dir
-from swim.scorers.base import Scorer
-from swim.scorers.loading import copy_verifier, verifier_for
-from swim.scorers.stored import VERIFIER_FOLDER, refuse_as_reward, refuse_weak_verifier, scorer_dir
+from swim.domains.essays.scorers.loading import copy_verifier, verifier_for
+from swim.eval.agreement import agreement
+from swim.eval.scoring.base import Scorer
+from swim.eval.scoring.stored import VERIFIER_FOLDER, refuse_as_reward, refuse_weak_verifier, scorer_dir
 
 
 def trait_errors(predicted: Scores, target: Example, rubric: Rubric) -> dict[str, float]:

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from swim.core.arrays import read_arrays, write_arrays
-from swim.core.cells import fold
 from swim.core.records import Example
 from swim.core.rubric import Rubric
 from swim.core.runs import reading
+from swim.core.spelling import fold
 
 SHINGLES_FILE = "shingles.safetensors"
 SHINGLE_WORDS = 8

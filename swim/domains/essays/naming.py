@@ -3,11 +3,12 @@
 import re
 from collections.abc import Mapping
 
-from swim.core.cells import describe_scale, loose_name, parse_score
 from swim.core.errors import UserError, name_some
 from swim.core.rubric import Rubric, Scores
-from swim.core.tables import Row, Table
-from swim.domains.essays.table_corpus import task_key
+from swim.core.spelling import loose_name
+from swim.domains.essays.spreadsheet.corpus import task_key
+from swim.tables.cells import describe_scale, parse_score
+from swim.tables.reading import Row, Table
 
 Profile = str | Mapping[str, float | str]
 """`ideas=4,conventions=1`, or the same as a dictionary."""

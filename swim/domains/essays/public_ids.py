@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from swim.core.batches import by_task
 from swim.core.records import Example
-from swim.domains.students.pseudonyms import keyed_digest
+from swim.students.pseudonyms import keyed_digest
 
 WORD = re.compile(r"[^\W\d_]{2,}")
 HEXADECIMAL = re.compile(r"(?=.*\d)[0-9a-fA-F-]{8,}")

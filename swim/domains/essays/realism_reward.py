@@ -9,11 +9,11 @@ from statistics import fmean
 import numpy as np
 import torch
 
-from swim.core.agreement import FEWEST_ESSAYS
 from swim.core.batches import by_task, stratified_subset
 from swim.core.data import SwimDataModule
 from swim.core.protocols import Reward
 from swim.core.records import Example, Output
+from swim.eval.agreement import FEWEST_ESSAYS
 from swim.text.checker import Checker
 from swim.text.offline import OfflineChecker
 from swim.text.overlap import repeated_share

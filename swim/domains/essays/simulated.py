@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from swim.core.rubric import Rubric, Scores
-from swim.core.table_writer import write_table
-from swim.domains.essays.essay_rows import ASSIGNMENT, LENDER, PASSAGE, SIMULATED
-from swim.domains.essays.scoring import score_cells
+from swim.domains.essays.spreadsheet.essay_rows import ASSIGNMENT, LENDER, PASSAGE, SIMULATED
+from swim.domains.essays.spreadsheet.scoring import score_cells
 from swim.domains.essays.targets import Target
+from swim.tables.writing import write_table
 
 NEW_TASK = "new"
 

@@ -13,7 +13,6 @@ import torch
 from swim.core.errors import UserError
 from swim.core.hardware import default_device
 from swim.core.hashing import derive_seed
-from swim.core.output_file import check_output
 from swim.core.records import Example
 from swim.core.rubric import Rubric, Task
 from swim.core.runs import Manifest, read_json, require_model_dir
@@ -23,15 +22,16 @@ from swim.domains.essays.data import DECODING_FILE
 from swim.domains.essays.drawing import Drawing
 from swim.domains.essays.naming import Profile
 from swim.domains.essays.prompts import OWN_CLASS, EssayPrompter
+from swim.domains.essays.scorers.loading import load_scorer
 from swim.domains.essays.simulated import SimulatedEssay, write_essays
 from swim.domains.essays.targets import Planner, Target
 from swim.domains.essays.word_guide import load_guides
+from swim.eval.scoring.base import Scorer
+from swim.eval.scoring.stored import scorer_dir
 from swim.lm.samplers.auto import AutoSampler
 from swim.lm.stored import frozen_generator
 from swim.lm.writer import Writer
-from swim.scorers.base import Scorer
-from swim.scorers.loading import load_scorer
-from swim.scorers.stored import scorer_dir
+from swim.tables.output_file import check_output
 
 SAVE_GROWTH = 1.25
 ATTEMPTS = 8

@@ -8,14 +8,15 @@ from functools import cache
 from pathlib import Path
 from random import Random
 
-from swim.core.cells import clean_text, is_filled
 from swim.core.errors import UserError, name_some
 from swim.core.hashing import derive_seed
 from swim.core.rubric import Rubric, Scores, Task
 from swim.core.runs import Manifest, require_model_dir
-from swim.core.tables import read_table
+from swim.core.spelling import clean_text
 from swim.domains.essays.naming import Profile, find_task, lending_task, only_task, parse_profile, row_tasks
 from swim.domains.essays.profiles import PROFILES_FILE, ProfileBook
+from swim.tables.cells import is_filled
+from swim.tables.reading import read_table
 
 MAX_ESSAYS = 20_000
 

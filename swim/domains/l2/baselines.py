@@ -8,10 +8,10 @@ from random import Random
 from typing import TYPE_CHECKING
 
 from swim.core.hashing import derive_seed
-from swim.domains.students.records import Record
+from swim.students.records import Record
 
 if TYPE_CHECKING:
-    from swim.domains.students.data import StudentDataModule
+    from swim.students.data import StudentDataModule
 
 
 def blank(records: Sequence[Record]) -> list[str | None]:

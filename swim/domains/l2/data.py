@@ -19,9 +19,9 @@ from swim.domains.l2.profiles import full_profile, short_profile
 from swim.domains.l2.prompts import L2Prompter
 from swim.domains.l2.sources import Sources
 from swim.domains.l2.table import NAMES
-from swim.domains.students.columns import refuse_unknown_fields
-from swim.domains.students.data import Baseline, StudentDataModule
-from swim.domains.students.records import Attempts, Mode, Record
+from swim.students.columns import refuse_unknown_fields
+from swim.students.data import Baseline, StudentDataModule
+from swim.students.records import Attempts, Mode, Record
 from swim.text.checker import WORD, Checker
 from swim.text.offline import OfflineChecker
 

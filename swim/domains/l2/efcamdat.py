@@ -10,13 +10,14 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from swim.core.cells import is_filled, loose_name, parse_number
 from swim.core.errors import UserError
 from swim.core.records import LeftOut
-from swim.core.table_formats import MAX_ROW_CHARACTERS
+from swim.core.spelling import loose_name
 from swim.domains.l2.markup import parse_changes, unescape, without_cdata
 from swim.domains.l2.streams import open_text
 from swim.domains.l2.writings import Writing
+from swim.tables.cells import is_filled, parse_number
+from swim.tables.formats import MAX_ROW_CHARACTERS
 
 CSV_COLUMNS = {"writingid", "learnerid", "text"}
 CSV_DELIMITERS = ",;\t"

@@ -3,7 +3,7 @@
 import re
 
 from swim.domains.l2.kinds import RULES
-from swim.domains.students.records import Mode
+from swim.students.records import Mode
 
 DELETE = "delete"
 GAP = "_"

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from swim.core.cells import clean_text
 from swim.core.errors import UserError
 from swim.core.records import LeftOut
+from swim.core.spelling import clean_text
 from swim.domains.l2.kinds import M2_CODES, UNKNOWN
 from swim.domains.l2.writings import Edit, Marked, Writing, join
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 
-from swim.domains.students.records import Record
+from swim.students.records import Record
 
 KINDS_SHOWN = 5
 PAIRS_SHOWN = 2

@@ -10,8 +10,8 @@ from swim.core.protocols import Message
 from swim.core.records import Example
 from swim.core.rubric import Rubric
 from swim.domains.l2.guidance import DELETE, GAP, TEMPLATES
-from swim.domains.students.prompts import StudentPrompter
-from swim.domains.students.records import Record
+from swim.students.prompts import StudentPrompter
+from swim.students.records import Record
 
 LONGEST_CORRECTION = 32
 SPELLED_DELETE = re.compile(rf"\( ?{DELETE} ?\)")

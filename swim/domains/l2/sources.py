@@ -5,17 +5,17 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from swim.core.cells import fold
 from swim.core.errors import UserError
 from swim.core.records import LeftOut
-from swim.core.table_formats import MAX_FILE_BYTES, decode, refuse_size
-from swim.core.tables import DELIMITED_SUFFIXES
+from swim.core.spelling import fold
 from swim.domains.l2.efcamdat import csv_delimiter, read_csv, read_xml
 from swim.domains.l2.m2 import read_m2
 from swim.domains.l2.streams import format_of, open_bytes
 from swim.domains.l2.table import NAMES, REQUIRED, read_essay_table
 from swim.domains.l2.writings import Writing
-from swim.domains.students.columns import Columns
+from swim.students.columns import Columns
+from swim.tables.formats import MAX_FILE_BYTES, decode, refuse_size
+from swim.tables.reading import DELIMITED_SUFFIXES
 
 # A corpus often comes in several formats side by side. Of a folder, the first of these groups that it has is read.
 FOLDER_FORMATS = ((".m2",), (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet"), (".xml",), (".tar",))

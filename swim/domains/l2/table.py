@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from functools import partial
 
-from swim.core.cells import is_filled, parse_number
 from swim.core.records import LeftOut
 from swim.domains.l2.alignment import align
 from swim.domains.l2.writings import Writing
-from swim.domains.students.columns import STUDENT, TIME, Columns
+from swim.students.columns import STUDENT, TIME, Columns
+from swim.tables.cells import is_filled, parse_number
 
 NAMES = {
     "learner": (*STUDENT, "author", "id"),

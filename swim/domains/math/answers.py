@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
 
-from swim.core.cells import fold
+from swim.core.spelling import fold
 
 DECIMAL = re.compile(r"([+-]?)(\d*)(?:\.(\d*))?")
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")

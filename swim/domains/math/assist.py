@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from swim.core.cells import is_spreadsheet_error, loose_name
 from swim.core.errors import UserError
 from swim.core.records import LeftOut
+from swim.core.spelling import loose_name
 from swim.domains.math.answers import THOUSANDS, normalise, undo_date
 from swim.domains.math.markup import plain_text
 from swim.domains.math.problems import Log, Problem, Response
+from swim.tables.cells import is_spreadsheet_error
 
 TYPED = {
     "numeric",

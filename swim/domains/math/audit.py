@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from swim.domains.math.problems import Problem
-from swim.domains.students.chat_model import ChatModel
+from swim.students.chat_model import ChatModel
 
 REQUEST = "Solve this problem briefly. End with the word AGREE if the key is right, and with DISAGREE if it is not."
 

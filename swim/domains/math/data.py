@@ -19,11 +19,11 @@ from swim.domains.math.marking import spelling
 from swim.domains.math.problems import Log, Response
 from swim.domains.math.prompts import MathPrompter
 from swim.domains.math.tables import FIELDS, read_tables
-from swim.domains.students.chat_model import ChatModel
-from swim.domains.students.columns import refuse_unknown_fields
-from swim.domains.students.data import StudentDataModule
-from swim.domains.students.profiles import track_record
-from swim.domains.students.records import Attempts, Record
+from swim.students.chat_model import ChatModel
+from swim.students.columns import refuse_unknown_fields
+from swim.students.data import StudentDataModule
+from swim.students.profiles import track_record
+from swim.students.records import Attempts, Record
 
 SAMPLE = Path(__file__).parent / "sample"
 CHOICES = 4

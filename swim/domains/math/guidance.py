@@ -4,7 +4,7 @@ from random import Random
 
 from swim.core.hashing import derive_seed
 from swim.domains.math.answers import value
-from swim.domains.students.records import Mode, Record
+from swim.students.records import Mode, Record
 
 MODES = {
     "error_remediation": Mode(

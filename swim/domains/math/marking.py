@@ -3,7 +3,7 @@
 import re
 from fractions import Fraction
 
-from swim.core.cells import fold
+from swim.core.spelling import fold
 from swim.domains.math.answers import MIXED, THOUSANDS, normalise, value, with_point
 
 FORMS = re.compile(r"decimal|fraction|percent|mixed")

@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from swim.core.records import Example
 from swim.domains.math import answers
-from swim.domains.students.prompts import StudentPrompter
-from swim.domains.students.records import Record
+from swim.students.prompts import StudentPrompter
+from swim.students.records import Record
 
 
 class MathPrompter(StudentPrompter):

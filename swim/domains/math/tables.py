@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from swim.core.cells import fold, is_filled
 from swim.core.errors import UserError
+from swim.core.spelling import fold
 from swim.domains.math.answers import normalise, prefer_commas, undo_date, with_point
 from swim.domains.math.marking import spelling
 from swim.domains.math.problems import Log, Problem, Response
-from swim.domains.students.columns import STUDENT, TIME, Columns
+from swim.students.columns import STUDENT, TIME, Columns
+from swim.tables.cells import is_filled
 
 KEY = ("key", "correct_answer", "right_answer", "solution")
 ABOUT_PROBLEMS = {"problem": ("problem", "text", "question", "body"), "key": KEY, "skill": ("skill", "topic")}

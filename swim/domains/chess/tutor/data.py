@@ -23,8 +23,8 @@ from swim.domains.chess.taught import taught_positions
 from swim.domains.chess.tutor.claims import false_claims, names_a_move
 from swim.domains.chess.tutor.episodes import Episode, scored
 from swim.domains.chess.tutor.prompts import TutorPrompter
-from swim.domains.students.data import StudentDataModule
-from swim.domains.students.records import Record
+from swim.students.data import StudentDataModule
+from swim.students.records import Record
 
 STYLES = LichessDataModule.modes
 ENGINE_TALK = re.compile(r"\b(?:engine|stockfish|centipawns?)\b|\d\.\d\d", re.IGNORECASE)

@@ -11,7 +11,7 @@ from swim.domains.chess.judging import BEST_MOVES
 from swim.domains.chess.moves import legal_moves
 from swim.domains.chess.positions import position_of
 from swim.domains.chess.prompts import REQUEST
-from swim.domains.students.records import Record
+from swim.students.records import Record
 
 LARGEST_GAIN = 1500
 

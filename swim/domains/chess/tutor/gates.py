@@ -14,7 +14,7 @@ from swim.domains.chess.tutor.claims import false_claims, names_a_move
 from swim.domains.chess.tutor.data import STYLES
 from swim.domains.chess.tutor.episodes import Episode
 from swim.domains.chess.tutor.players import SimulatedPlayer
-from swim.scorers.probes import ProbeHeads
+from swim.lm.probe_heads import ProbeHeads
 
 STYLE_STRENGTH, PERCEPTION_STRENGTH = 2, 3
 

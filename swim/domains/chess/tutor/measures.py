@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from swim.core.intervals import Estimate, mean
+from swim.eval.intervals import Estimate, mean
 
 Row = dict[str, Any]
 Measure = Callable[[Row], float | None]

@@ -22,12 +22,12 @@ from swim.domains.chess.moves import legal_moves
 from swim.domains.chess.prompts import ChessPrompter
 from swim.domains.chess.tutor.data import ChessTutorDataModule
 from swim.domains.chess.tutor.episodes import Episode
-from swim.domains.students.stored import StoredRoster
 from swim.lm.api import ChatAPI
 from swim.lm.backbone import Backbone
 from swim.lm.choices import pick_and_read, with_choices
 from swim.lm.model import LanguageModel
 from swim.lm.stored import frozen_generator
+from swim.students.stored import StoredRoster
 
 TOKEN_BUDGET = 2048
 REMEMBERED = 8192

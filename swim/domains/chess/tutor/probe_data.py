@@ -14,7 +14,7 @@ from swim.domains.chess.guidance import facts, judgement_of
 from swim.domains.chess.tutor.claims import FAULTS, corrupted, false_claims
 from swim.domains.chess.tutor.data import STYLES, ChessTutorDataModule
 from swim.domains.chess.tutor.episodes import Episode
-from swim.domains.students.chat_model import ChatModel
+from swim.students.chat_model import ChatModel
 
 QUESTION = (
     "Check the tutor's message against the position. Reply with one line: `none` if all that it says about the board "

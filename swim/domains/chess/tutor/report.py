@@ -5,14 +5,14 @@ from dataclasses import replace
 from random import Random
 
 from swim.core.errors import UserError
-from swim.core.table_writer import write_table
 from swim.domains.chess.moves import legal_moves
 from swim.domains.chess.tutor.measures import OF_MESSAGES, Measure, Row, difference, estimate, of_student
 from swim.domains.chess.tutor.prompts import board_svg
-from swim.report.blocks import Block, Cell, Figure, Note, Sample, Samples, Section, Table, combine
-from swim.report.metrics import recorded_metrics
-from swim.report.request import Request
-from swim.report.runs import StoredRun, by_method
+from swim.eval.report.blocks import Block, Cell, Figure, Note, Sample, Samples, Section, Table, combine
+from swim.eval.report.metrics import recorded_metrics
+from swim.eval.report.request import Request
+from swim.eval.report.runs import StoredRun, by_method
+from swim.tables.writing import write_table
 
 LEAD = (
     "A tutor writes one message about a real player's mistake, and a simulated student moves again. The gain is what "

@@ -15,10 +15,10 @@ from swim.domains.chess.prompts import ChessPrompter
 from swim.domains.chess.tutor.data import STYLES
 from swim.domains.chess.tutor.episodes import scored
 from swim.domains.chess.tutor.prompts import TutorPrompter
-from swim.domains.students.records import Record
 from swim.lm.samplers.auto import AutoSampler
 from swim.lm.stored import frozen_generator
 from swim.lm.writer import Writer
+from swim.students.records import Record
 
 
 class ChessTutor:

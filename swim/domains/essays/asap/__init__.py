@@ -1,0 +1,1 @@
+"""ASAP, the SWIM paper's corpus."""

@@ -1,0 +1,141 @@
+"""The essays that a run wrote for held-out profiles, or that real students did."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from swim.core.errors import UserError, name_some
+from swim.core.hashing import derive_seed
+from swim.core.records import Example
+from swim.core.rubric import Rubric, Scores
+from swim.domains.essays.report.folds import Fold
+from swim.eval.intervals import Estimate
+from swim.eval.report.runs import StoredRun
+
+REAL = "Real students"
+LOW, HIGH = 0.33, 0.67
+
+Key = tuple[str, ...]
+Figures = dict[Key, Estimate | float | None]
+
+
+def strength(scores: Scores, task: str, rubric: Rubric) -> float:
+    """The overall score as a share of its range; without one, the mean of the traits' shares."""
+    return rubric.strength(task, {"overall": scores["overall"]} if "overall" in scores else scores)
+
+
+@dataclass(eq=False)
+class EssaySet:
+    """Each `Example` has the id and scores of a held-out essay, and the text written for that profile.
+
+    Attributes:
+        essays: The first draw for each profile, in a seeded random order that is the same in every set.
+        run: What wrote them. Real essays have none.
+        best: The run's own verifier's choice among `draws` draws, for the profiles that have as many.
+        start: What the policy that GRPO began from wrote for the profiles of `essays`.
+        sweep: By trait, essays written with that trait low and high in turn.
+        near_duplicates: The ids of those `essays` that nearly repeat a training essay.
+        predicted: By scorer, its scores for `essays`.
+    """
+
+    name: str
+    fold: Fold
+    essays: list[Example]
+    run: StoredRun | None = None
+    best: list[Example] = field(default_factory=list)
+    draws: int = 1
+    start: list[Example] = field(default_factory=list)
+    sweep: dict[str, list[Example]] = field(default_factory=dict)
+    near_duplicates: list[str] = field(default_factory=list)
+    predicted: dict[str, list[Scores]] = field(default_factory=dict)
+    figures: Figures = field(default_factory=dict)
+
+    @property
+    def rubric(self) -> Rubric:
+        return self.fold.rubric
+
+    @property
+    def everything(self) -> list[Example]:
+        return [*self.essays, *self.best, *self.start, *(essay for pairs in self.sweep.values() for essay in pairs)]
+
+    @property
+    def originals(self) -> list[Example]:
+        """The real essays that the profiles came from, if the data is at hand."""
+        return [self.fold.by_id[essay.id] for essay in self.essays] if self.fold.examples else []
+
+    def cohorts(self) -> dict[str, list[int]]:
+        """Positions in `essays`, by the strength that was asked for."""
+        asked = [strength(essay.scores, essay.task, self.rubric) for essay in self.essays]
+        return {
+            "all": list(range(len(asked))),
+            "low": [i for i, share in enumerate(asked) if share <= LOW],
+            "high": [i for i, share in enumerate(asked) if share >= HIGH],
+        }
+
+
+def _shuffled(ids: Sequence[str] | set[str]) -> list[str]:
+    return sorted(ids, key=derive_seed)
+
+
+def real_set(fold: Fold, sets: Sequence[EssaySet]) -> EssaySet:
+    ids = {essay.id for essay_set in sets for essay in essay_set.essays}
+    return EssaySet(REAL, fold, [fold.by_id[name] for name in _shuffled(ids)])
+
+
+def run_set(run: StoredRun, fold: Fold) -> EssaySet:
+    try:
+        return _run_set(run, fold)
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise UserError(
+            f"The outputs in {run.path} are damaged ({error!r}). Write them again with `swim test`."
+        ) from error
+
+
+def _run_set(run: StoredRun, fold: Fold) -> EssaySet:
+    drawn = defaultdict(list)
+    for row in sorted(run.rows, key=lambda row: row.get("sample", 0)):
+        drawn[row["id"]].append(row)
+    profiles = [drawn[name] for name in _shuffled(list(drawn))]
+
+    def essay(row: dict[str, Any]) -> Example:
+        if not isinstance(text := row["text"], str):
+            raise TypeError(f"the text of {row['id']} is not a string")
+        if run.config:
+            scales = fold.rubric.tasks[row["task"]].traits
+            fits = all(s in scales[t] for side in ("target", "predicted") for t, s in row.get(side, {}).items())
+            if not (fits and row["target"].keys() <= row.get("predicted", scales).keys()):
+                raise ValueError(f"the scores of {row['id']} do not fit the rubric")
+        if fold.examples:
+            return replace(fold.by_id[row["id"]], text=text)
+        return Example(row["id"], row["task"], run.split, text, row["target"])
+
+    found = EssaySet(run.name, fold, [essay(rows[0]) for rows in profiles], run)
+    if (draws := max(map(len, profiles))) > 1 and all("par" in row for row in run.rows):
+        full = [rows for rows in profiles if len(rows) == draws]
+        found.best = [essay(max(rows, key=lambda row: (row["par"], row["finished"]))) for rows in full]
+        found.draws = draws
+    if all("start" in rows[0] for rows in profiles):
+        found.start = [essay(rows[0] | rows[0]["start"]) for rows in profiles]
+    return found
+
+
+def fold_of_file(file: StoredRun, folds: Sequence[Fold]) -> Fold | None:
+    """The first fold that holds all of the file's ids in its test split, or else in its validation split."""
+    ids = {row["id"] for row in file.rows}
+    return next((f for split in ("test", "val") for f in folds if ids <= {e.id for e in f.split(split)}), None)
+
+
+def misplaced_file(file: StoredRun, folds: Sequence[Fold]) -> UserError:
+    if not folds:
+        return UserError(
+            f"{file.path} holds only ids and texts. Add a run or a --scorer that was trained on the same data, "
+            "and --data if that has moved."
+        )
+    strays = min(({row["id"] for row in file.rows} - {e.id for e in f.split("test")} for f in folds), key=len)
+    return UserError(
+        f"{file.path}: {len(strays):,} ids are not test essays of the runs' data ({name_some(sorted(strays), 3)}). "
+        "Use a run or a --scorer with the data and fold that the file was written for."
+    )

@@ -1,0 +1,1 @@
+"""Essays in the user's own table: drafting a rubric, reading and scoring."""

@@ -1,0 +1,1 @@
+"""What every scorer offers, and the baseline and calibration that any may be given."""

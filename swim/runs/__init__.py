@@ -1,0 +1,1 @@
+"""The run engine: recipes, stages, identity, checkpoints, tracking and loading."""

@@ -1,0 +1,39 @@
+"""Runs of format 1, in today's terms. Their files stay as they are."""
+
+from typing import Any
+
+from swim.core.hashing import digest
+from swim.runs.identity import ROLLOUTS, Identity, under
+
+SAMPLING = ("plan_length", "length_spread", "level_guidance", "topic_guidance")
+EVALUATION_ONLY = (
+    *(f"data.prompt.{name}" for name in SAMPLING),
+    *("data.max_eval", "model.controls", "model.eval_*", "model.evaluator", "trainer.limit_test_*"),
+)
+IMPLIED: dict[str, dict[str, Any]] = {
+    "outside_pool": {"choose": "most_records", "keyed_pseudonyms": False},
+    "context_attempts": {"choices": "with_answer"},
+}
+"""By an option that marks a kind of DataModule: its newer options, at the values that format 1 had built in."""
+
+
+def implied_options(options: Any) -> dict[str, Any]:
+    return {name: value for mark, added in IMPLIED.items() if mark in options for name, value in added.items()}
+
+
+def config_of_format_1(config: dict[str, Any]) -> dict[str, Any]:
+    options = config["data"].get("init_args", {})
+    return config | {"data": config["data"] | {"init_args": implied_options(options) | options}}
+
+
+def identity_of_format_1(stored: dict[str, Any]) -> Identity:
+    former_name = digest(Identity(stored).without(*EVALUATION_ONLY).settings)[:8]
+    settings = Identity(stored).without("stages").settings
+    implied = implied_options({key.removeprefix("data.") for key in stored})
+    settings |= {f"data.{name}": value for name, value in implied.items()}
+    if "model.group_size" in stored and all(f"data.prompt.{name}" in stored for name in SAMPLING):
+        rollouts = {name: stored[f"data.prompt.{name}"] for name in SAMPLING}
+        rollouts["topic_guidance"] = stored.get("data.prompt.rollout_topic_guidance", rollouts["topic_guidance"])
+        settings |= {f"{ROLLOUTS}.{name}": value for name, value in rollouts.items()}
+    unread = (*EVALUATION_ONLY, "data.prompt.rollout_topic_guidance")
+    return Identity(settings, frozenset(key for key in settings if under(key, *unread)), former_name)

@@ -1,0 +1,45 @@
+"""The held-out records that are evaluated, and their copies with the guidance taken away or swapped."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from random import Random
+
+from swim.core.batches import stratified_subset
+from swim.core.hashing import derive_seed
+from swim.students.records import Record
+
+
+def seeded_subset(records: Sequence[Record], size: int | None, seed: int) -> list[Record]:
+    """Up to `size` plain records and `size` guided ones, from each student and mode in proportion."""
+    if size is None:
+        return list(records)
+    strata = [replace(record, task=f"{record.label} {record.mode}") for record in records]
+    strata.sort(key=lambda record: derive_seed(seed, record.task))  # or a small subset would be of the first students
+    chosen = {
+        record.id
+        for guided in (False, True)
+        for record in stratified_subset([record for record in strata if record.guided == guided], size, seed)
+    }
+    return [record for record in records if record.id in chosen]
+
+
+def with_controls(
+    evaluated: Sequence[Record], donors: Sequence[Record], normalise: Callable[[str], str], seed: int
+) -> list[Record]:
+    """Each guided record is followed by itself without advice, and with advice in its mode towards another target."""
+    by_mode = defaultdict(list)
+    for donor in donors:
+        if donor.guided:
+            by_mode[donor.mode].append((normalise(donor.expected), donor.guidance))
+    records = []
+    for record in evaluated:
+        records.append(record)
+        if record.guided:
+            records.append(replace(record, guidance="", control="empty"))
+            advice, target = by_mode[record.mode], normalise(record.expected)
+            start = Random(derive_seed(seed, record.id)).randrange(len(advice))
+            in_turn = (advice[(start + i) % len(advice)] for i in range(len(advice)))
+            if other := next((text for to, text in in_turn if to != target and text != record.guidance), None):
+                records.append(replace(record, guidance=other, control="shuffled"))
+    return records

@@ -1,0 +1,316 @@
+"""The base of the student DataModules. A domain writes the methods from `attempts` to `baselines`."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from heapq import nlargest
+from pathlib import Path
+from typing import Any, ClassVar, Literal, cast
+
+from swim.core.data import PersonalDataModule
+from swim.core.errors import UserError, name_some
+from swim.core.hashing import derive_seed, digest
+from swim.core.records import Corpus, Example, Split
+from swim.core.rubric import Rubric
+from swim.students.controls import seeded_subset, with_controls
+from swim.students.guidance import GuidanceWriter, Templates
+from swim.students.profiles import track_record
+from swim.students.prompts import StudentPrompter
+from swim.students.pseudonyms import SECRET_VARIABLE, are_keyed, require_own_secret, stored_students
+from swim.students.records import Attempts, Mode, Record
+from swim.students.roster import FEWEST_RECORDS, Naming, Roster
+from swim.students.selection import Selection
+from swim.students.stored import StoredStudent
+
+Baseline = Callable[[Sequence[Record]], Sequence[str | None]]
+"""An answer to each record, plain or guided, or None where the baseline has none."""
+
+WORDLESS = re.compile(r"[-+*/=%.,\d ]{0,8}|[A-Z]|[a-h][1-8][a-h][1-8][qrbn]?")
+"""A short number, the letter of a choice or a move."""
+QUOTING_FIELDS = ("text", "answer", "expected")
+"""Of a row of predictions. A simulator may repeat what it was trained on, and a choice may be the student's own."""
+
+
+class StudentDataModule(PersonalDataModule):
+    """Students' answers, split by time within each student, with guided records mixed in.
+
+    Args:
+        prompt: How a record is put to the model.
+        students: Who gets an adapter and is evaluated: a list of names or pseudonyms, or so many.
+        choose: How students who are not named come onto the roster and into the pool. `random` draws them, so that
+            they stand for their class. `most_records` takes those with the most records and, among equals, the most
+            mistakes in training: more to learn from, but students who are unlike the rest.
+        outside_pool: So many of them are kept out of stage 1, to show how the method does on new students.
+        pool_size: Students in stage 1: the roster, then others. Null takes everyone.
+        split_pool: Also keep the held-out records of students who are only pooled out of stage 1, so that they can
+            join the roster later.
+        val_share: The share of each student's records, before the test ones, that validates.
+        test_share: The share of each student's records, the newest, that tests.
+        max_train: Plain training records of a student, the latest.
+        max_pooled: Plain records of a student in stage 1, if fewer than `max_train`.
+        max_held_out: Plain records of a student in each held-out split.
+        guided_share: The share of training records that are guided, as far as a student's mistakes allow.
+        max_guided_held_out: Guided records of a student in each held-out split.
+        use_modes: Keep only these guidance modes.
+        held_out_problems: This share of the held-out problems is never trained on, and responsiveness is measured on
+            them alone. Use it where problems repeat, or a model can learn their keys and ignore the guidance.
+        profile_every: A profile is renewed after so many records. Those in between share it, and compute it once.
+        guidance: Who writes the tutor's turns. By default, the domain's templates.
+        keyed_pseudonyms: Make pseudonyms with this machine's secret. If not, they are those of format-1 runs, which
+            anyone with the class list can reverse.
+    """
+
+    prompter: StudentPrompter
+    incidental = ("students",)  # the roster shows in the fingerprint
+    modes: ClassVar[dict[str, Mode]] = {}
+
+    def __init__(
+        self,
+        prompt: StudentPrompter | None = None,
+        students: int | list[str | int] = 15,
+        outside_pool: int = 0,
+        pool_size: int | None = None,
+        split_pool: bool = False,
+        val_share: float = 0.1,
+        test_share: float = 0.2,
+        max_train: int | None = None,
+        max_pooled: int | None = None,
+        max_held_out: int | None = None,
+        guided_share: float = 0.2,
+        max_guided_held_out: int = 60,
+        use_modes: list[str] | None = None,
+        held_out_problems: float = 0.0,
+        profile_every: int = 1,
+        guidance: GuidanceWriter | None = None,
+        choose: Literal["random", "most_records"] = "random",
+        keyed_pseudonyms: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.prompter = prompt or StudentPrompter()
+        self.students = students if isinstance(students, int) else [str(name) for name in _listed(students)]
+        self.choose = choose
+        self.naming = Naming(keyed_pseudonyms)
+        self.outside_pool = outside_pool
+        self.pool_size = pool_size
+        self.split_pool = split_pool
+        self.val_share = val_share
+        self.test_share = test_share
+        self.max_train = max_train
+        self.max_pooled = max_pooled
+        self.max_held_out = max_held_out
+        self.guided_share = guided_share
+        self.max_guided_held_out = max_guided_held_out
+        self.use_modes = use_modes and _listed(use_modes)
+        self.held_out_problems = held_out_problems
+        self.profile_every = profile_every
+        self.guidance = guidance or Templates()
+        self._check_options()
+
+    def attempts(self) -> Attempts:
+        """Read every answer. Leave what is costly to `prepare`."""
+        raise NotImplementedError
+
+    def prepare(self, records: Sequence[Record]) -> list[Record]:
+        """Add what is costly to the records that are kept, plain and guided."""
+        return list(records)
+
+    def profile(self, earlier: Sequence[Record], upcoming: Record | None) -> str:
+        """Describe a student. `upcoming` is None if the profile is to serve several records; never read its answer."""
+        return ""
+
+    def is_public(self, profile: str, records: Sequence[Record]) -> bool:
+        """Whether this profile of all of a student's records is known to hold no name and none of their words."""
+        return profile == track_record(records, self.is_wrong)
+
+    def latest_details(self, records: Sequence[Record]) -> dict[str, Any]:
+        """From all of a student's records, the `details` that `prompter.pose` finds on a new problem."""
+        return {}
+
+    def corrections(self, records: Sequence[Record]) -> list[Record]:
+        """A copy of a record, with its `target` set, for each mistake in it."""
+        return [replace(record, target=record.key) for record in records if self.is_wrong(record)]
+
+    def advise(self, record: Record) -> str:
+        """Template guidance in `record.mode`, the same each time; "" if there is none."""
+        raise NotImplementedError
+
+    def facts(self, record: Record) -> str:
+        """What a model is told before it writes guidance."""
+        problem = self.prompter.question(record)
+        return f"Problem: {problem}\nThe student's answer: {record.answer}\nThe right answer: {record.target}"
+
+    def fidelity(self, records: Sequence[Record], answers: Sequence[str]) -> list[float]:
+        """How like each plain record's real answer the simulated one is, from 0 to 1."""
+        return [float(self.same(answer, record.answer)) for record, answer in zip(records, answers, strict=True)]
+
+    def baselines(self) -> dict[str, Baseline]:
+        return {"most_common": self._most_common, "always_right": _always_right}
+
+    def judge(self, records: Sequence[Record], answers: Sequence[str]) -> list[float]:
+        """Each answer's fidelity or, after guidance, whether it is the target."""
+        plain = [(record, answer) for record, answer in zip(records, answers, strict=True) if not record.guided]
+        scores = iter(self.fidelity([record for record, _ in plain], [answer for _, answer in plain]) if plain else [])
+        pairs = zip(records, answers, strict=True)
+        return [float(self.same(answer, r.expected)) if r.guided else next(scores) for r, answer in pairs]
+
+    def same(self, answer: str, truth: str) -> bool:
+        """An empty answer matches nothing."""
+        return self.prompter.normalise(answer) == self.prompter.normalise(truth) != ""
+
+    def is_wrong(self, record: Record) -> bool:
+        return record.key is not None and not self.same(record.answer, record.key)
+
+    @property
+    def used_modes(self) -> list[str]:
+        if unknown := [mode for mode in self.use_modes or () if mode not in self.modes]:
+            raise UserError(f"--data.use_modes names {name_some(unknown)}, but the modes are {name_some(self.modes)}.")
+        return list(self.modes if self.use_modes is None else self.use_modes)
+
+    def standing(self, person: str, records: int) -> tuple[int, ...]:
+        """The highest come first onto the roster, and into the pool."""
+        if self.choose == "most_records":
+            return (records,)
+        return records >= FEWEST_RECORDS, derive_seed(self.split_seed, person)
+
+    def needed(self, counts: Mapping[str, int]) -> set[str]:
+        """Of the names with these counts of usable records, all who could be on the roster or in the pool."""
+        if self.pool_size is None:
+            return set(counts)
+        people, merged = {name: self.naming.person(name) for name in counts}, Counter[str]()
+        for name, count in counts.items():
+            merged[people[name]] += count
+        standings = {person: self.standing(person, count) for person, count in merged.items()}
+        size, named = (self.students, []) if isinstance(self.students, int) else (0, self.students)
+        lowest = min(nlargest(max(size, self.pool_size + self.outside_pool), standings.values()), default=())
+        wanted = {*named, *map(self.naming.pseudonym, named)}
+        return {name for name in counts if standings[people[name]] >= lowest or self.naming.pseudonym(name) in wanted}
+
+    @cached_property
+    def found(self) -> Attempts:
+        return self.attempts()
+
+    @cached_property
+    def selection(self) -> Selection:
+        return Selection(self, self.found.records)
+
+    @property
+    def roster(self) -> Roster:
+        return self.selection.roster
+
+    @property
+    def names(self) -> dict[str, str]:
+        """Each student's pseudonym, by the name in the data."""
+        return self.selection.names
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same under any secret."""
+        people = {student: self.naming.person(name) for name, student in self.names.items()}
+        return digest(
+            self.rubric.to_dict(), [vars(r) | {"student": people.get(r.student, r.student)} for r in self.records()]
+        )
+
+    def setup(self, stage: str) -> None:
+        module: Any = self.trainer and self.trainer.lightning_module
+        if module and len(set(module.gather([self.naming.pseudonym("")]))) > 1:
+            raise UserError(f"The nodes have different secrets for pseudonyms. Set one {SECRET_VARIABLE} on all.")
+
+    def read(self) -> Corpus:
+        records, refused = self.selection.records()
+        self.pool = sorted(self.roster.pool)
+        return Corpus(
+            Rubric({}),
+            self.rendered(records, self.selection.pseudonyms),
+            self.found.left_out + refused,
+            self.found.notes,
+        )
+
+    def rendered(self, records: Sequence[Record], pseudonyms: Mapping[str, str]) -> list[Example]:
+        """Each student's label gives way to their pseudonym."""
+        shared, reply = self.prompter.shared, self.prompter.reply
+        return [replace(r, task=shared(r), text=reply(r), student=pseudonyms[r.student]) for r in records]
+
+    def records(self, split: Split | None = None) -> list[Record]:
+        return [record for record in cast(list[Record], self.corpus.examples) if split in (None, record.split)]
+
+    def examples(self, split: Split) -> list[Example]:
+        return [record for record in self.records(split) if record.pooled or split != "train"]
+
+    def personal_examples(self) -> dict[str, list[Example]]:
+        own: dict[str, list[Example]] = {student: [] for student in self.roster.students}
+        for record in self.records("train"):
+            own.get(record.student, []).append(record)
+        return own
+
+    def owner(self, example: Example) -> str:
+        return cast(Record, example).student
+
+    def label(self, example: Example) -> str:
+        return cast(Record, example).label
+
+    def as_known_to(self, model_dir: Path) -> list[Example]:
+        stored = stored_students(model_dir)
+        remedy = "copy the files adapter_* of somebody else's run to a new folder, and start from that"
+        require_own_secret(stored, model_dir, remedy)
+        if not stored or are_keyed(stored) == self.naming.keyed:
+            return self.corpus.examples
+        theirs = {student: Naming(are_keyed(stored)).pseudonym(name) for name, student in sorted(self.names.items())}
+        return [replace(record, student=theirs.get(record.student, record.student)) for record in self.records()]
+
+    def public_row(self, row: dict[str, Any]) -> dict[str, Any]:
+        worded = (field for field in QUOTING_FIELDS if field in row and not WORDLESS.fullmatch(row[field]))
+        return row | {"task": None} | dict.fromkeys(worded)
+
+    def evaluated(self, split: Split) -> list[Example]:
+        records = self.records(split)
+        subset = seeded_subset(records, self.max_eval, self.split_seed)
+        return list(with_controls(subset, records, self.prompter.normalise, self.split_seed))
+
+    def latest(self, student: str) -> StoredStudent:
+        records = self.selection.history(student).records
+        profile = self.profile(records, None)
+        return StoredStudent(profile, self.latest_details(records), records[0].label, self.is_public(profile, records))
+
+    def save(self, model_dir: Path) -> None:
+        for student in self.roster.students:
+            self.latest(student).write(model_dir, student)
+
+    def _most_common(self, records: Sequence[Record]) -> list[str | None]:
+        """The training answer given most often to the problem, or else to any, among those that could be given."""
+        counts: dict[tuple[bool, str | None], Counter[str]] = defaultdict(Counter)
+        for seen in self.records("train"):
+            counts[seen.guided, seen.problem][seen.expected] += 1
+            counts[seen.guided, None][seen.expected] += 1
+
+        def answer(record: Record) -> str | None:
+            here, anywhere = counts[record.guided, record.problem], counts[record.guided, None]
+            options = self.prompter.options(record) or here or anywhere
+            return max(options, key=lambda option: (here[option], anywhere[option]), default=None)
+
+        return [answer(record) for record in records]
+
+    def _check_options(self) -> None:
+        if self.tasks:
+            raise UserError("--data.tasks is for essays. Choose students with --data.students.")
+        if self.students == [] or (isinstance(self.students, int) and self.students < 1):
+            raise UserError("--data.students must be at least 1, or a list of names such as [ana, ben].")
+        least = dict.fromkeys(("pool_size", "max_train", "max_pooled", "max_held_out", "profile_every"), 1)
+        for option, bound in (least | {"outside_pool": 0, "max_guided_held_out": 0}).items():
+            if (value := getattr(self, option)) is not None and value < bound:
+                raise UserError(f"--data.{option} must be at least {bound}, not {value}.")
+        for option in ("val_share", "test_share", "guided_share", "held_out_problems"):
+            if not 0 <= getattr(self, option) < 1:
+                raise UserError(f"--data.{option} must be a share from 0 to below 1, not {getattr(self, option)}.")
+        if self.val_share + self.test_share >= 1:
+            raise UserError("--data.val_share and --data.test_share leave nothing to train on. Lower them.")
+
+
+def _listed[T](values: Sequence[T] | str) -> list[T | str]:
+    return [values] if isinstance(values, str) else list(values)
+
+
+def _always_right(records: Sequence[Record]) -> list[str | None]:
+    return [record.target if record.guided else record.key for record in records]

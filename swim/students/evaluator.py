@@ -1,0 +1,58 @@
+"""F and R of a simulator, beside its baselines and controls on the same records."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+import torch
+
+from swim.core.data import SwimDataModule
+from swim.core.errors import UserError
+from swim.core.protocols import Evaluation, Evaluator
+from swim.core.records import Output
+from swim.students.data import StudentDataModule
+from swim.students.records import Record
+from swim.students.results import OWN
+from swim.students.summary import summarise
+
+
+class StudentEvaluator(Evaluator):
+    """Reads every method's replies in the same way, and has the data's domain score them."""
+
+    def setup(self, data: SwimDataModule, device: torch.device) -> None:
+        if not isinstance(data, StudentDataModule):
+            raise UserError("swim.StudentEvaluator needs students' answers, such as those of swim.MathDataModule.")
+        self.data = data
+        self.baselines = data.baselines()
+
+    def evaluate(self, outputs: Sequence[Output]) -> Evaluation:
+        records = [cast(Record, output.target) for output in outputs]
+        answers = [self.data.prompter.read(record, o.text) for record, o in zip(records, outputs, strict=True)]
+        scores = self.data.judge(records, answers)
+        rows = [self._row(*columns) for columns in zip(outputs, records, answers, scores, strict=True)]
+        own = [(record, row) for record, row in zip(records, rows, strict=True) if row["method"] == OWN]
+        for name, baseline in self.baselines.items():
+            given = zip(own, baseline([record for record, _ in own]), strict=True)
+            answered = [(record, row, answer) for (record, row), answer in given if answer is not None]
+            scores = self.data.judge([record for record, _, _ in answered], [answer for _, _, answer in answered])
+            for (_, row, _), score in zip(answered, scores, strict=True):
+                row["baselines"][name] = score
+        # Intervals resample the students in sorted order, which for pseudonyms would change with the secret.
+        labelled = [row | {"student": record.label} for row, record in zip(rows, records, strict=True)]
+        return Evaluation(summarise(labelled), rows)
+
+    def _row(self, output: Output, record: Record, answer: str, score: float) -> dict[str, Any]:
+        pool = self.data.pool
+        return {
+            "id": record.id,
+            "student": record.student,
+            "outside_pool": pool is not None and record.student not in pool,
+            "method": output.method or record.control or OWN,
+            "mode": record.mode if record.guided else None,
+            "wrong": self.data.is_wrong(record),
+            "states_answer": self.data.prompter.states_target(record) if record.guided else None,
+            "answer": answer,
+            "expected": record.expected,
+            "score": score,
+            "nll": None if output.logprob is None else -output.logprob,
+            "baselines": {},
+        }

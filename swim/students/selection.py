@@ -1,0 +1,136 @@
+"""Which of each student's records are used, and for what."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import zip_longest
+from math import ceil
+from random import Random
+from typing import TYPE_CHECKING
+
+from swim.core.errors import UserError
+from swim.core.hashing import derive_seed, digest
+from swim.core.records import SPLITS, LeftOut, Split
+from swim.students.guidance import Tutor
+from swim.students.history import History
+from swim.students.records import Record
+from swim.students.roster import Roster, named_students
+
+if TYPE_CHECKING:
+    from swim.students.data import StudentDataModule
+
+
+class Selection:
+    """From everything that students answered to a roster and its records, plain and guided.
+
+    Here a record's `student` is still a label, so that nothing that is drawn or written for it depends on the secret.
+    """
+
+    def __init__(self, data: StudentDataModule, attempts: Sequence[Record]) -> None:
+        self.data = data
+        people = {name: data.naming.person(name) for name in {record.student for record in attempts}}
+        grouped = defaultdict(list)
+        for record in sorted(attempts, key=lambda record: record.time):
+            grouped[people[record.student]].append(record)
+        usable = {person: own for person, all_ in grouped.items() if (own := [r for r in all_ if not r.history_only])}
+        if not usable:
+            raise UserError(f"{data.path} holds no answer that can be used.")
+        labels = data.naming.labels(
+            {person: (_digest(self._early(own)), _digest(own)) for person, own in usable.items()}
+        )
+        self.names = {name: data.naming.pseudonym(name) for name in people}
+        students = {person: self.names[name] for name, person in people.items()}
+        self.labels = {students[person]: label for person, label in labels.items()}
+        self.pseudonyms = {label: student for student, label in self.labels.items()}
+
+        ranks = {students[person]: self._rank(person, own) for person, own in usable.items()}
+        ranked = sorted(ranks, key=ranks.__getitem__, reverse=True)
+        wanted = named_students(data.students, ranked, data.naming)
+        self.roster = Roster.choose(ranked, self.labels, wanted, data.outside_pool, data.pool_size, data.split_seed)
+        used = {*self.roster.students, *self.roster.pool}
+        self.histories = {
+            labels[person]: History(labels[person], grouped[person], data.profile, data.profile_every)
+            for person in sorted(labels, key=labels.__getitem__)
+            if students[person] in used
+        }
+        self.unseen = self._unseen_problems()
+
+    def history(self, student: str) -> History:
+        return self.histories[self.labels[student]]
+
+    def records(self) -> tuple[list[Record], list[LeftOut]]:
+        tutor = Tutor(self.data)
+        plain, orders, spare = [], [], []
+        for student, history in self.histories.items():
+            on_roster = self.pseudonyms[student] in self.roster.students
+            shares = (self.data.val_share, self.data.test_share) if on_roster or self.data.split_pool else (0, 0)
+            for split, records in history.split(*shares).items():
+                if on_roster or split == "train":
+                    kept, mistakes, count = self._choose(records, split, on_roster)
+                    plain += kept
+                    orders.append((tutor.drafts(mistakes), count))
+                    spare += [] if on_roster else [orders[-1][0]]
+        chosen = self._mark_pooled([*self.data.prepare(plain), *tutor.guide(orders)])
+        # Students who seldom err leave the pool short of guided records. Those who are only pooled make it up.
+        pooled = Counter(record.guided for record in chosen if record.pooled)
+        in_turn = (draft for turn in zip_longest(*spare) for draft in turn if draft)
+        extra = tutor.guide([(in_turn, max(0, self._guided_for(pooled[False]) - pooled[True]))])
+        chosen += [replace(record, pooled=True) for record in extra]
+        profiled = [self.histories[record.student].profiled(record) for record in chosen]
+        return sorted(profiled, key=lambda record: (record.student, record.time)), tutor.left_out
+
+    def _early(self, records: list[Record]) -> list[Record]:
+        """About those that would train, so that nothing is chosen by held-out answers."""
+        return records[: int(len(records) * (1 - self.data.val_share - self.data.test_share))]
+
+    def _rank(self, person: str, records: list[Record]) -> tuple[int, ...]:
+        data = self.data
+        mistakes = sum(map(data.is_wrong, self._early(records))) if data.choose == "most_records" else 0
+        return *data.standing(person, len(records)), mistakes, derive_seed(data.split_seed, person)
+
+    def _choose(self, records: list[Record], split: Split, on_roster: bool) -> tuple[list[Record], list[Record], int]:
+        """The plain records to keep, those to look for mistakes in, and the number of guided records wanted."""
+        data, rng = self.data, Random(derive_seed(self.data.split_seed, records and records[0].id))
+        if split != "train":
+            drawn = rng.sample(records, len(records))
+            mistakes = [record for record in drawn if record.problem in self.unseen] if self.unseen else drawn
+            return drawn[: data.max_held_out], mistakes, data.max_guided_held_out
+        records = [record for record in records if record.problem not in self.unseen]
+        limit = data.max_train if on_roster else data.max_pooled or data.max_train
+        start = max(0, len(records) - limit) if limit else 0
+        kept, older = records[start:], records[:start]
+        return kept, rng.sample(kept, len(kept)) + older[::-1], self._guided_for(len(kept))
+
+    def _guided_for(self, plain: int) -> int:
+        return round(plain * self.data.guided_share / (1 - self.data.guided_share))
+
+    def _mark_pooled(self, records: list[Record]) -> list[Record]:
+        """Of each pooled student's training records, the latest within the limit."""
+        taken: dict[tuple[str, bool], int] = defaultdict(int)
+        limit, marked = self.data.max_pooled, []
+        for record in reversed(records):
+            if record.split == "train" and self.pseudonyms[record.student] in self.roster.pool:
+                taken[record.student, record.guided] += 1
+                room = limit and (self._guided_for(limit) if record.guided else limit)
+                marked.append(replace(record, pooled=room is None or taken[record.student, record.guided] <= room))
+            else:
+                marked.append(record)
+        return marked[::-1]
+
+    def _unseen_problems(self) -> set[str]:
+        """Drawn from those that the roster meets in each held-out split, as responsiveness is measured on them."""
+        data, unseen = self.data, set[str]()
+        if not data.held_out_problems:
+            return unseen
+        splits = [self.history(student).split(data.val_share, data.test_share) for student in self.roster.students]
+        for split in SPLITS[1:]:
+            met = {record.problem for parts in splits for record in parts[split]}
+            drawn = sorted(met, key=lambda problem: derive_seed(data.split_seed, problem))
+            unseen.update(drawn[: ceil(data.held_out_problems * len(met))])
+        return unseen
+
+
+def _digest(records: Sequence[Record]) -> str:
+    return digest([(record.problem, record.answer) for record in records])

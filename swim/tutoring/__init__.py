@@ -1,0 +1,1 @@
+"""Students as a tutor meets them."""
