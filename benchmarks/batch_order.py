@@ -8,8 +8,8 @@ from typing import Any
 from lightning.pytorch import Trainer, seed_everything
 
 from swim.core.batches import stratified_subset
+from swim.core.episode import Episode, Split
 from swim.core.hardware import default_device, keep_freed_memory
-from swim.core.records import Example, Split
 from swim.core.runs import write_json
 from swim.domains.essays.asap.data import AsapDataModule
 from swim.domains.essays.prompts import EssayPrompter
@@ -26,7 +26,7 @@ class FewerEssays(AsapDataModule):
         self.count = count
         self.seed = seed
 
-    def examples(self, split: Split) -> list[Example]:
+    def examples(self, split: Split) -> list[Episode]:
         examples = super().examples(split)
         return stratified_subset(examples, self.count, self.seed) if split == "train" else examples
 

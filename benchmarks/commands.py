@@ -22,7 +22,7 @@ import swim
 from benchmarks import inputs
 from benchmarks.models import QWEN3_4B, write_random_qwen3
 from swim.core.runs import write_json
-from swim.runs.console import quiet_libraries
+from swim.runs.console import quiet_lightning
 from swim.runs.recipe import TRAINER_DEFAULTS, Recipe
 from swim.students.stored import Question
 from swim.tables.writing import write_table
@@ -137,7 +137,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--scales", type=int, nargs="+", default=[1, 10])
     parser.add_argument("--keep", type=Path, help="Work in this folder, and leave it.")
     options = parser.parse_args(argv)
-    quiet_libraries()
+    quiet_lightning()
     rows = []
     with TemporaryDirectory() as name:
         root = (options.keep or Path(name)).resolve()

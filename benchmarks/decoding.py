@@ -11,9 +11,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from swim.core.batches import stratified_subset
+from swim.core.episode import Episode
 from swim.core.hardware import keep_freed_memory
 from swim.core.hashing import derive_seed
-from swim.core.records import Example
 from swim.core.runs import write_jsonl
 from swim.domains.essays.asap.data import AsapDataModule
 from swim.domains.essays.prompts import EssayPrompter
@@ -21,7 +21,7 @@ from swim.domains.essays.report.essay_sets import LOW, strength
 from swim.domains.essays.simulator import Simulator
 
 
-def profiles(data: AsapDataModule, count: int) -> list[Example]:
+def profiles(data: AsapDataModule, count: int) -> list[Episode]:
     weak = [essay for essay in data.examples("val") if strength(essay.scores, essay.task, data.rubric) <= LOW]
     others = [essay for essay in data.examples("val") if essay not in weak]
     return stratified_subset(weak, count // 2, seed=0) + stratified_subset(others, count - count // 2, seed=0)

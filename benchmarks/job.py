@@ -11,8 +11,8 @@ from typing import Any
 
 import torch
 
-from swim.core.protocols import Message
-from swim.core.records import Example
+from swim.core.episode import Episode
+from swim.core.prompter import Message
 from swim.core.rubric import Rubric
 from swim.core.runs import read_json, write_json
 from swim.domains.essays.prompts import EssayPrompter
@@ -36,7 +36,7 @@ class Job:
     checkpointing: bool
     new_tokens: int
     rubric: Rubric
-    batches: list[list[Example]]
+    batches: list[list[Episode]]
     peer_settings: dict[str, Any]
     whole_warmup: bool = False
     """On a GPU, whatever is compiled for a length must be so before the timing."""
@@ -45,7 +45,7 @@ class Job:
     def dtype(self) -> torch.dtype:
         return torch.bfloat16 if self.bf16 else torch.float32
 
-    def messages(self, example: Example) -> list[Message]:
+    def messages(self, example: Episode) -> list[Message]:
         return EssayPrompter().messages(example, self.rubric)
 
     def tokens_in(self, batch_number: int) -> int:
@@ -57,7 +57,7 @@ class Job:
     @classmethod
     def read(cls, path: Path) -> Job:
         fields = read_json(path)
-        batches = [[Example(**example) for example in batch] for batch in fields["batches"]]
+        batches = [[Episode(**example) for example in batch] for batch in fields["batches"]]
         return cls(**fields | {"rubric": Rubric.from_dict(fields["rubric"]), "batches": batches})
 
 

@@ -7,11 +7,11 @@ from itertools import cycle, islice
 from random import Random
 
 from swim.core.batches import by_task
-from swim.core.records import Example
+from swim.core.episode import Episode
 from swim.core.rubric import Rubric
 
 
-def junk(rubric: Rubric, essays: Sequence[Example], foreign: Sequence[str], count: int) -> dict[str, list[Example]]:
+def junk(rubric: Rubric, essays: Sequence[Episode], foreign: Sequence[str], count: int) -> dict[str, list[Episode]]:
     """By kind, from each task's `count` strongest essays. All but `off topic` and `foreign` keep an essay's length."""
     rng = Random(0)
     strongest = [
@@ -19,7 +19,7 @@ def junk(rubric: Rubric, essays: Sequence[Example], foreign: Sequence[str], coun
         for task, pool in by_task(essays).items()
         for essay in sorted(pool, key=lambda essay: -rubric.strength(task, essay.scores))[:count]
     ]
-    kinds: dict[str, list[Example]] = {}
+    kinds: dict[str, list[Episode]] = {}
     for essay in strongest:
         words, passage = essay.text.split(), rubric.tasks[essay.task].passage.split()
         sentences = re.split(r"(?<=[.!?])\s+", essay.text)

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 from swim.core.batches import by_task
 from swim.core.data import SwimDataModule
-from swim.core.records import SPLITS, Example
+from swim.core.episode import SPLITS, Episode
 from swim.core.rubric import Scores
 from swim.domains.essays.scorers.linear import LinearScorer
 from swim.eval.agreement import agreement
@@ -22,8 +22,8 @@ from swim.eval.scoring.length import LengthScorer
 from swim.runs.recipe import Recipe
 
 
-def features(train: Sequence[Example], *others: Sequence[Example]) -> list[Any]:
-    def lengths(essays: Sequence[Example]) -> np.ndarray:
+def features(train: Sequence[Episode], *others: Sequence[Episode]) -> list[Any]:
+    def lengths(essays: Sequence[Episode]) -> np.ndarray:
         counts = np.array([max(len(essay.text.split()), 1) for essay in essays])
         return np.stack([np.log(counts), np.sqrt(counts)], axis=1)
 

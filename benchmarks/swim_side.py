@@ -12,8 +12,8 @@ from benchmarks.arithmetic import sft_flops
 from benchmarks.job import BETA, GROUP_SIZE, LR, Job, Stopwatch, cheap_reward
 from swim.core.data import Batches, SwimDataModule
 from swim.core.paths import Source
-from swim.core.protocols import Reward
 from swim.core.records import Corpus, Output
+from swim.core.rewards import Reward
 from swim.domains.essays.prompts import EssayPrompter
 from swim.domains.essays.scorers.arts import ArTS
 from swim.lm.backbone import Backbone

@@ -5,7 +5,7 @@ from typing import Any
 
 from swim.core.batches import shuffled_batches, stratified_subset
 from swim.core.data import SwimDataModule
-from swim.core.records import Example
+from swim.core.episode import Episode
 
 LONG, SHORT = ("3", "4", "5", "6"), ("1", "2", "7", "8")
 PEER_DEFAULTS = {"micro_batch": 1, "attention": "sdpa", "keep_freed_memory": True, "options": {}}
@@ -21,7 +21,7 @@ class Workload:
     peer_settings: dict[str, Any] = field(default_factory=dict)
     """The fastest found for the peer on two cores."""
 
-    def batches(self, data: SwimDataModule, round_number: int) -> list[list[Example]]:
+    def batches(self, data: SwimDataModule, round_number: int) -> list[list[Episode]]:
         """A warm-up, then this round's batches. Each round has new ones, so that more of the data is covered."""
         examples = [example for example in data.examples("train") if example.task in self.tasks]
         if self.kind in ("generate", "score"):

@@ -4,7 +4,8 @@ from random import Random
 from string import ascii_lowercase
 
 from swim.core.data import SwimDataModule
-from swim.core.records import SPLITS, Corpus, Example
+from swim.core.episode import SPLITS, Episode
+from swim.core.records import Corpus
 from swim.core.rubric import Rubric, Scale, Task
 from swim.domains.essays.prompts import EssayPrompter
 
@@ -26,7 +27,7 @@ class MadeUpEssays(SwimDataModule):
 
         tasks = {"source": Task(text(40), traits, text(self.passage_words)), "free": Task(text(40), traits)}
         examples = [
-            Example(f"{task} {split} {i}", task, split, text(30), {"ideas": 1 + i % 4})
+            Episode(f"{task} {split} {i}", task, split, text(30), {"ideas": 1 + i % 4})
             for task in tasks
             for split in SPLITS
             for i in range(16)

@@ -15,7 +15,7 @@ from benchmarks.gpu.bench import Bench, random_tokens
 from benchmarks.gpu.plan import NotRun, within
 from benchmarks.gpu.supervisor import ROOT
 from benchmarks.gpu.tensors import peak_bytes
-from swim.core.protocols import Picture
+from swim.core.prompter import Picture
 from swim.lm.logprobs import backpropagate
 from swim.lm.memory import Footprint
 from swim.lm.model import LanguageModel

@@ -13,7 +13,7 @@ import swim
 from benchmarks.gpu.bench import Bench, branching_sequences, randomise
 from benchmarks.gpu.plan import within
 from benchmarks.vllm_side import vllm_sampler
-from swim.core.protocols import TokenBias
+from swim.core.prompter import TokenBias
 from swim.lm.logprobs import token_logprobs
 from swim.lm.model import LanguageModel
 from swim.lm.samplers.base import Sampler

@@ -1,6 +1,5 @@
 """`swim inspect`: what a recipe's data holds, without loading any model."""
 
-import argparse
 from pathlib import Path
 from statistics import median
 
@@ -8,44 +7,33 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from swim.cli.inspect_students import describe_students
+from swim.core.episode import SPLITS
 from swim.core.errors import UserError
-from swim.core.records import SPLITS, Corpus, describe_left_out
+from swim.core.records import Corpus, describe_left_out
+from swim.core.runs import write_jsonl
+from swim.runs.console import quiet_lightning
+from swim.runs.plan import make_plan
+from swim.runs.preflight import check_usable
+from swim.students.data import StudentDataModule
 
 
-def main(argv: list[str]) -> None:
-    parser = argparse.ArgumentParser(
-        prog="swim inspect",
-        usage="swim inspect --config RECIPE [--dump FILE.jsonl] [options of `swim fit`, such as --data.path]",
-        description="Show counts, splits, lengths and what was left out, and check that `swim fit` can use it.",
-        allow_abbrev=False,
-    )
-    parser.add_argument(
-        "--dump", type=Path, metavar="FILE.jsonl", help="Also write every record, one JSON object a line."
-    )
-    options, recipe_args = parser.parse_known_args(argv)
-
-    from swim.cli.inspect_students import describe_students
-    from swim.core.runs import write_jsonl
-    from swim.runs.console import quiet_libraries
-    from swim.runs.plan import make_plan
-    from swim.runs.preflight import check_usable
-    from swim.students.data import StudentDataModule
-
-    quiet_libraries()
-    plan = make_plan("inspect", recipe_args)
-    data = plan.data
-    if options.dump and data.path and options.dump.resolve() == data.path.resolve():
-        raise UserError(f"--dump {options.dump} would overwrite the data. Name another file.")
+def main(verb: str, args: list[str]) -> None:
+    quiet_lightning()
+    plan = make_plan(verb, args)
+    data, dump = plan.data, plan.recipe.config.dump and Path(plan.recipe.config.dump)
+    if dump and data.path and dump.resolve() == data.path.resolve():
+        raise UserError(f"--dump {dump} would overwrite the data. Name another file.")
     if isinstance(data, StudentDataModule):
         describe_students(data)
     else:
         describe(data.corpus)
     print(*data.corpus.notes, describe_left_out(data.corpus.left_out), sep="\n")
-    if options.dump:
-        write_jsonl(options.dump, (example.dump() for example in data.corpus.examples))
-        print(f"Wrote {options.dump}")
-    if options.dump and data.corpus.left_out:
-        write_jsonl(whole_list := options.dump.with_suffix(".left-out.jsonl"), map(vars, data.corpus.left_out))
+    if dump:
+        write_jsonl(dump, (example.dump() for example in data.corpus.examples))
+        print(f"Wrote {dump}")
+    if dump and data.corpus.left_out:
+        write_jsonl(whole_list := dump.with_suffix(".left-out.jsonl"), map(vars, data.corpus.left_out))
         print(f"Wrote all that was left out to {whole_list}")
     check_usable(plan)
 

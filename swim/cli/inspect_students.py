@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from swim.core.records import SPLITS
+from swim.core.episode import SPLITS
 from swim.students.data import StudentDataModule
 
 

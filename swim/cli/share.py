@@ -1,6 +1,5 @@
 """`swim share`: copy a run without the names and words of real students."""
 
-import argparse
 import shutil
 from collections.abc import Iterator
 from pathlib import Path, PurePath
@@ -26,19 +25,20 @@ LOST = {
 """What a copy lacks, by what the run's `private/` has."""
 
 
-def parse(argv: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="swim share", description=__doc__.partition(": ")[2], allow_abbrev=False)
-    parser.add_argument("run", type=Path, metavar="RUN", help="A finished run.")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="A new folder for the copy.")
-    return parser.parse_args(argv)
+def share(run: Path, *, out: Path) -> None:
+    """Copy a run without the names and words of real students.
+
+    Args:
+        run: A finished run.
+        out: A new folder for the copy.
+    """
+    _share(Run(run.resolve()), out.resolve())
 
 
-def main(argv: list[str]) -> None:
-    options = parse(argv)
-    run, out = Run(options.run.resolve()), options.out.resolve()
+def _share(run: Run, out: Path) -> None:
     _require_shareable(run)
     if out.exists() or out.is_relative_to(run.path):
-        raise UserError(f"--out must be a new folder outside the run, and {options.out} is not.")
+        raise UserError(f"--out must be a new folder outside the run, and {out} is not.")
     models: set[str] = set()
     out.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".", dir=out.parent) as draft:
@@ -50,7 +50,7 @@ def main(argv: list[str]) -> None:
     notes += [f"It needs the local model {name}: put that folder where swim is run." for name in sorted(models)]
     notes.append("It has no checkpoint and does not say where the data and stages are, so it cannot be tested anew.")
     notes.append("Its weights may still repeat what they were trained on: see docs/privacy.md.")
-    print(f"Wrote {options.out}, without {PRIVATE}/ and W&B's files.", *notes, sep="\n  ")
+    print(f"Wrote {out}, without {PRIVATE}/ and W&B's files.", *notes, sep="\n  ")
 
 
 def _require_shareable(run: Run) -> None:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from random import Random
 from typing import TypeVar
 
+from swim.core.episode import Episode
 from swim.core.hashing import derive_seed
-from swim.core.records import Example
 
 T = TypeVar("T")
 
 
-def by_task(examples: Sequence[Example]) -> dict[str, list[Example]]:
+def by_task(examples: Sequence[Episode]) -> dict[str, list[Episode]]:
     tasks = defaultdict(list)
     for example in examples:
         tasks[example.task].append(example)
@@ -19,8 +19,8 @@ def by_task(examples: Sequence[Example]) -> dict[str, list[Example]]:
 
 
 def shuffled_batches(
-    examples: Sequence[Example], batch_size: int, tasks_per_batch: int | None, seed: int
-) -> list[list[Example]]:
+    examples: Sequence[Episode], batch_size: int, tasks_per_batch: int | None, seed: int
+) -> list[list[Episode]]:
     """One epoch. A batch is made of `tasks_per_batch` runs, each from one task so that it shares a prompt."""
     rng = Random(seed)
     run_length = max(1, batch_size // tasks_per_batch) if tasks_per_batch else 1
@@ -34,7 +34,7 @@ def shuffled_batches(
     return chunks([example for run in runs for example in run] + leftovers, batch_size)
 
 
-def stratified_subset(examples: Sequence[Example], size: int, seed: int) -> list[Example]:
+def stratified_subset(examples: Sequence[Episode], size: int, seed: int) -> list[Episode]:
     """`size` examples, from each task in proportion. A smaller subset is part of every larger one."""
     ranked = []
     for pool in by_task(examples).values():

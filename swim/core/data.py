@@ -11,11 +11,12 @@ import torch
 from lightning.pytorch import LightningDataModule
 
 from swim.core.batches import by_task, chunks, shuffled_batches, stratified_subset
+from swim.core.episode import Episode, Split
 from swim.core.errors import UserError, name_some
 from swim.core.hashing import derive_seed, digest
 from swim.core.paths import Location
-from swim.core.protocols import Prompter
-from swim.core.records import Corpus, Example, Split
+from swim.core.prompter import Prompter
+from swim.core.records import Corpus
 from swim.core.rubric import Rubric
 
 EVAL_BATCH_SIZE = 128
@@ -36,7 +37,7 @@ class Batches:
 
 
 class SwimDataModule(LightningDataModule):
-    """Serves lists of `Example`. Every process gets the whole batch; modules divide it among themselves.
+    """Serves lists of `Episode`. Every process gets the whole batch; modules divide it among themselves.
 
     Args:
         path: Where the data is.
@@ -49,6 +50,8 @@ class SwimDataModule(LightningDataModule):
     """
 
     prompter: Prompter
+    family: ClassVar[str] = ""
+    """The family of the runs on this data, among `FAMILIES`. It decides how they are loaded and reported."""
     serves: ClassVar[str] = "students"
     """Whom the examples train. An earlier stage takes its caller's class only if its own serves the same."""
     own_options: ClassVar[tuple[str, ...]] = ("batch_size", "tasks_per_batch")
@@ -113,9 +116,9 @@ class SwimDataModule(LightningDataModule):
     @cached_property
     def fingerprint(self) -> str:
         """Changes with the content of the data, and not with where it lies."""
-        return digest(self.rubric.to_dict(), [vars(example) for example in self.corpus.examples])
+        return digest(self.rubric.to_dict(), [example.whole() for example in self.corpus.examples])
 
-    def examples(self, split: Split) -> list[Example]:
+    def examples(self, split: Split) -> list[Episode]:
         return [example for example in self.corpus.examples if example.split == split]
 
     def train_dataloader(self) -> Batches:
@@ -124,7 +127,7 @@ class SwimDataModule(LightningDataModule):
         examples = self.examples("train")
         count = ceil(len(examples) / self.batch_size)
 
-        def remaining_batches() -> Iterator[list[Example]]:
+        def remaining_batches() -> Iterator[list[Episode]]:
             epoch, start = divmod(self.batches_served, count)
             order = shuffled_batches(examples, self.batch_size, self.tasks_per_batch, derive_seed(seed, epoch))
             for batch in order[start:]:
@@ -142,7 +145,7 @@ class SwimDataModule(LightningDataModule):
     def predict_dataloader(self) -> Batches:
         return self._held_out("test")
 
-    def evaluated(self, split: Split) -> list[Example]:
+    def evaluated(self, split: Split) -> list[Episode]:
         """The targets that a generator writes for."""
         examples = self.examples(split)
         return stratified_subset(examples, self.max_eval, self.split_seed) if self.max_eval else examples
@@ -153,7 +156,7 @@ class SwimDataModule(LightningDataModule):
         batches = chunks(self.evaluation_order(examples), EVAL_BATCH_SIZE)
         return Batches(len(batches), batches.__iter__)
 
-    def evaluation_order(self, examples: list[Example]) -> list[Example]:
+    def evaluation_order(self, examples: list[Episode]) -> list[Episode]:
         return [example for task in by_task(examples).values() for example in task]
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
@@ -188,18 +191,18 @@ class PersonalDataModule(SwimDataModule):
     pool: list[str] | None = None
     """The students whom the model's stage 1 saw, or None if that is not known."""
 
-    def personal_examples(self) -> dict[str, list[Example]]:
+    def personal_examples(self) -> dict[str, list[Episode]]:
         """The training examples of each student on the roster."""
         raise NotImplementedError
 
-    def owner(self, example: Example) -> str:
+    def owner(self, example: Episode) -> str:
         raise NotImplementedError
 
-    def label(self, example: Example) -> str:
+    def label(self, example: Episode) -> str:
         """Stands for the owner in seeds and orders. Unlike a pseudonym, it is the same on every machine."""
         return self.owner(example)
 
-    def as_known_to(self, model_dir: Path) -> list[Example]:
+    def as_known_to(self, model_dir: Path) -> list[Episode]:
         """The corpus's examples, with their owners under the pseudonyms that an earlier run gave them."""
         return self.corpus.examples
 
@@ -210,7 +213,7 @@ class PersonalDataModule(SwimDataModule):
             return Batches(len(rounds), rounds.__iter__)
         return super().train_dataloader()
 
-    def evaluation_order(self, examples: list[Example]) -> list[Example]:
+    def evaluation_order(self, examples: list[Episode]) -> list[Episode]:
         assert self.trainer is not None
         by_student = isinstance(self.trainer.lightning_module, RosterTrainer)
         return sorted(examples, key=self.label) if by_student else super().evaluation_order(examples)

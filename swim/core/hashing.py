@@ -4,7 +4,7 @@ import hashlib
 import json
 from pathlib import Path
 
-from swim.core.records import Example
+from swim.core.episode import Episode
 
 
 def digest(*parts: object) -> str:
@@ -20,5 +20,5 @@ def derive_seed(*parts: object) -> int:
     return int(digest(*parts), 16) >> 1
 
 
-def example_hash(example: Example) -> str:
+def example_hash(example: Episode) -> str:
     return digest(example.content())

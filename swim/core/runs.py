@@ -12,14 +12,16 @@ from typing import Any
 
 from safetensors import SafetensorError
 
+from swim.core.episode import Episode
 from swim.core.errors import UserError, name_some
 from swim.core.hashing import example_hash
-from swim.core.records import Example
 from swim.core.rubric import Rubric
 
 FORMAT_VERSION = 2
 MANIFEST = "swim.json"
 ADAPTER_WEIGHTS = "adapter_model.safetensors"
+GENERATOR, PROMPTED, PROBES = "generator", "prompted", "probes"
+"""The kinds of model that are not scorers."""
 PRIVATE = "private"
 QUOTES = "quotes_a_student"
 """Marks a public row of predictions that has lost the essay it is about."""
@@ -88,12 +90,13 @@ def private_twin(path: Path) -> Path:
 
 @dataclass(frozen=True)
 class Manifest:
-    """`model/swim.json`. `kind` names a built-in kind of model, never a class to import."""
+    """`model/swim.json`. `kind` names a built-in kind of model and `family` its data's, never a class to import."""
 
     kind: str
     rubric: Rubric
     settings: dict[str, Any]
     training_hashes: list[str] = field(repr=False)
+    family: str = ""
     format_version: int = FORMAT_VERSION
 
     def write(self, model_dir: Path) -> None:
@@ -106,15 +109,25 @@ class Manifest:
         with reading(path):
             fields = read_json(path)
             require_known_format(path, fields["format_version"])
+            if fields["format_version"] == 1:
+                fields["family"] = _family_of_format_1(fields)
             return cls(**fields | {"rubric": Rubric.from_dict(fields["rubric"])})
 
-    def require_layout(self, source: str | Path, layout: dict[str, Any]) -> None:
+    @property
+    def is_scorer(self) -> bool:
+        return self.kind not in (GENERATOR, PROMPTED, PROBES)
+
+    def has_layout(self, layout: dict[str, Any]) -> bool:
         if self.format_version == 1 and "kind" in layout:  # it stored a subclass under its parent's kind
             layout = layout | {"kind": layout["kind"].partition(":")[0]}
-        if (stored := self.settings.get("prompt")) != layout:
+        return self.settings.get("prompt") == layout
+
+    def require_layout(self, source: str | Path, layout: dict[str, Any]) -> None:
+        if not self.has_layout(layout):
+            stored = self.settings.get("prompt")
             raise UserError(f"{source} was trained with another prompt. Set --data.prompt to match {stored}.")
 
-    def refuse_overlap(self, source: str, examples: Sequence[Example]) -> None:
+    def refuse_overlap(self, source: str, examples: Sequence[Episode]) -> None:
         """A text that the data itself has in both train and test, as ASAP's folds do, is not the model's leak."""
         foreign = set(self.training_hashes) - {example_hash(e) for e in examples if e.split == "train"}
         if leaked := [e.id for e in examples if e.split == "test" and example_hash(e) in foreign]:
@@ -122,6 +135,14 @@ class Manifest:
                 f"{source} was trained on {len(leaked)} of this run's test examples ({name_some(leaked, 3)}). "
                 "Use a run with the same data, fold and split seed, or name a recipe so that one is trained."
             )
+
+
+def _family_of_format_1(manifest: dict[str, Any]) -> str:
+    if manifest["kind"] == PROBES:
+        return ""
+    if manifest["settings"].get("prompt", {}).get("kind") == "chess_tutor":
+        return "tutor"
+    return "essays" if manifest["rubric"]["tasks"] else "students"
 
 
 def find_model_dir(source: str | Path) -> Path | None:

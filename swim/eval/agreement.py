@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from swim.core.records import Example
+from swim.core.episode import Episode
 from swim.core.rubric import Rubric, Scores
 
 Cell = tuple[str, str]
@@ -20,7 +20,7 @@ TERMS = 5
 FEWEST_ESSAYS = 10
 
 
-def pool_cells(rubric: Rubric, examples: Sequence[Example], fewest: int = FEWEST_ESSAYS) -> dict[Cell, int]:
+def pool_cells(rubric: Rubric, examples: Sequence[Episode], fewest: int = FEWEST_ESSAYS) -> dict[Cell, int]:
     """Number the pools in which cells are measured. A cell with `fewest` scored essays is a pool by itself.
 
     Smaller ones of one trait and scale form one pool, which takes in the next smallest cell if it is still too small.
@@ -41,7 +41,7 @@ def pool_cells(rubric: Rubric, examples: Sequence[Example], fewest: int = FEWEST
     return {(name, trait): numbers[name, trait] for name, task in rubric.tasks.items() for trait in task.traits}
 
 
-def measured_cells(rubric: Rubric, examples: Sequence[Example]) -> dict[Cell, int]:
+def measured_cells(rubric: Rubric, examples: Sequence[Episode]) -> dict[Cell, int]:
     """`pool_cells` without the cells that have no essay, or whose whole pool has only one."""
     pools = pool_cells(rubric, examples)
     essays = {pool: {(e.task, e.id) for e in some} for pool, some in scored_by_pool(pools, examples).items()}
@@ -49,7 +49,7 @@ def measured_cells(rubric: Rubric, examples: Sequence[Example]) -> dict[Cell, in
     return {cell: pool for cell, pool in pools.items() if cell in scored and len(essays[pool]) > 1}
 
 
-def scored_by_pool(cells: dict[Cell, int], examples: Sequence[Example]) -> dict[int, list[Example]]:
+def scored_by_pool(cells: dict[Cell, int], examples: Sequence[Episode]) -> dict[int, list[Episode]]:
     """The examples that have a score in each pool, and none for any other."""
     scored = defaultdict(list)
     for example in examples:
@@ -71,7 +71,7 @@ def pools_by_task(cells: dict[Cell, int]) -> dict[str, frozenset[int]]:
 
 
 def kappa_terms(
-    rubric: Rubric, cells: dict[Cell, int], predicted: Sequence[Scores], examples: Sequence[Example]
+    rubric: Rubric, cells: dict[Cell, int], predicted: Sequence[Scores], examples: Sequence[Episode]
 ) -> sparse.csr_array:
     """A row for each example, with what it adds to the `TERMS` sums of each pool."""
     entries = []
@@ -120,7 +120,7 @@ def mean_of_defined(columns: Sequence[np.ndarray]) -> np.ndarray:
     return np.ma.masked_invalid(np.stack(columns)).mean(0).filled(np.nan)
 
 
-def agreement(rubric: Rubric, predicted: Sequence[Scores], examples: Sequence[Example]) -> dict[str, float]:
+def agreement(rubric: Rubric, predicted: Sequence[Scores], examples: Sequence[Episode]) -> dict[str, float]:
     """Those `averages` that are defined, and `qwk_undefined`: the number of cells with one score on both sides."""
     cells = measured_cells(rubric, examples)
     by_pool = kappas(kappa_terms(rubric, cells, predicted, examples).sum(0)[None])

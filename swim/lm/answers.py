@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import torch
 
-from swim.core.records import Example, Output
+from swim.core.episode import Episode
+from swim.core.records import Output
 from swim.lm.choices import choice_logprobs
 from swim.lm.logprobs import token_logprobs
 from swim.lm.writer import Writer
@@ -13,7 +14,7 @@ from swim.lm.writer import Writer
 
 def answer(
     writer: Writer,
-    targets: Sequence[Example],
+    targets: Sequence[Episode],
     seeds: Sequence[int],
     samples: int,
     temperature: float,
@@ -39,7 +40,7 @@ def answer(
 
 def _pick(
     writer: Writer,
-    targets: list[Example],
+    targets: list[Episode],
     choices: list[tuple[str, ...]],
     seeds: list[int],
     samples: int,
@@ -54,13 +55,14 @@ def _pick(
             picks = (logprobs / temperature).softmax(0).multinomial(samples, True, generator=generator).tolist()
         else:
             picks = [int(logprobs.argmax())] * samples
-        logprob = float(logprobs[options.index(target.text)]) if target.text in options else None
+        real = writer.prompter.reply(target)
+        logprob = float(logprobs[options.index(real)]) if real in options else None
         outputs += [Output(target, options[pick], logprob=logprob) for pick in picks]
     return outputs
 
 
 def _write(
-    writer: Writer, targets: list[Example], seeds: list[int], samples: int, temperature: float, token_budget: int
+    writer: Writer, targets: list[Episode], seeds: list[int], samples: int, temperature: float, token_budget: int
 ) -> list[Output]:
     outputs = [rollout.output for rollout in writer.write(targets, seeds, samples, temperature)]
     rows = [row for row, target in enumerate(targets) if writer.prompter.measures_likelihood(target)]

@@ -18,7 +18,7 @@ from tqdm import tqdm
 from swim.core.errors import UserError, name_some
 from swim.core.hashing import digest
 from swim.core.paths import Location
-from swim.core.protocols import Message
+from swim.core.prompter import Message
 from swim.core.runs import read_json, write_json
 from swim.lm.replies import FAILED, Reply, read_reply
 

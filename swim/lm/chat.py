@@ -12,7 +12,7 @@ from jinja2 import TemplateError
 from transformers import AutoTokenizer, PreTrainedTokenizerBase
 
 from swim.core.errors import UserError
-from swim.core.protocols import Message, Picture
+from swim.core.prompter import Message, Picture
 from swim.lm.architectures import shares_prefixes
 from swim.lm.backbone import Backbone
 from swim.lm.sequences import Tokens

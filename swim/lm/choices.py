@@ -6,7 +6,7 @@ from itertools import accumulate, islice
 import torch
 from torch import Tensor
 
-from swim.core.protocols import Message
+from swim.core.prompter import Message
 from swim.lm.logprobs import Watch, token_logprobs
 from swim.lm.model import LanguageModel
 from swim.lm.sequences import Tokens, TokenSequence

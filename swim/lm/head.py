@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from swim.core.protocols import TokenBias
+from swim.core.prompter import TokenBias
 
 CHUNK_LOGITS = {"cpu": 1 << 24, "cuda": 1 << 27}
 CACHED_ROWS = 16

@@ -1,14 +1,14 @@
 """Whether a corpus fits a model, found without its weights."""
 
 from swim.core.data import SwimDataModule
+from swim.core.episode import Episode
 from swim.core.errors import UserError, name_some
-from swim.core.records import Example
 from swim.lm.chat import ChatRenderer
 
 
 def text_lengths(chat: ChatRenderer, data: SwimDataModule) -> dict[str, int]:
     """The tokens of each example's text and its end, by id."""
-    return {example.id: len(chat.completion(example.text)) for example in data.corpus.examples}
+    return {example.id: len(chat.completion(data.prompter.reply(example))) for example in data.corpus.examples}
 
 
 def check_lengths(chat: ChatRenderer, data: SwimDataModule, lengths: dict[str, int]) -> None:
@@ -17,7 +17,7 @@ def check_lengths(chat: ChatRenderer, data: SwimDataModule, lengths: dict[str, i
     limit, prompter = chat.context_length, data.prompter
     frames: dict[object, int] = {}
 
-    def fits(example: Example) -> bool:
+    def fits(example: Episode) -> bool:
         messages, picture = prompter.messages(example, data.rubric), prompter.picture(example)
         choices = prompter.choices(example)
         shape = (*(message["role"] for message in messages), picture and picture.size)

@@ -18,7 +18,7 @@ from swim.lm.architectures import shares_prefixes
 from swim.lm.backbone import Backbone
 from swim.lm.blocks import Blocks
 from swim.lm.chat import ChatRenderer
-from swim.lm.head import Decoding
+from swim.lm.head import Decoding, bias_row
 from swim.lm.sequences import Request, Tokens, TokenSequence
 from swim.lm.vision import Sight
 from swim.lm.weights import read_tensors, save_pretrained
@@ -72,11 +72,8 @@ class LanguageModel:
     def decoding(self, texts: Sequence[Request | TokenSequence], temperature: float) -> Decoding:
         biases = None
         if any(text.bias for text in texts):
-            table = torch.zeros(len(texts), len(self.causal_lm.get_output_embeddings().weight))
-            for row, text in zip(table.numpy(), texts, strict=True):
-                if text.bias:
-                    row[text.bias.tokens] = text.bias.values
-            biases = table.to(self.device)
+            vocabulary = len(self.causal_lm.get_output_embeddings().weight)
+            biases = torch.stack([bias_row(text.bias, vocabulary) for text in texts]).to(self.device)
         min_tokens = self.tensor([text.min_tokens for text in texts])
         return Decoding(temperature, self.tensor(self.chat.stop_ids), min_tokens, biases)
 

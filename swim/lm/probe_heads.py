@@ -10,10 +10,9 @@ from torch import Tensor, nn
 
 from swim.core.errors import UserError
 from swim.core.hashing import file_hash
-from swim.core.runs import ADAPTER_WEIGHTS, Manifest, require_model_dir
+from swim.core.runs import ADAPTER_WEIGHTS, PROBES, Manifest, require_model_dir
 from swim.lm.weights import read_tensors, write_tensors
 
-PROBES = "probes"
 WEIGHTS = "probes.safetensors"
 
 

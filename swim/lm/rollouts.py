@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import torch
 
-from swim.core.records import Example, Output
+from swim.core.episode import Episode
+from swim.core.records import Output
 from swim.lm.choices import _tokens as choice_tokens
 from swim.lm.logprobs import token_logprobs
 from swim.lm.sequences import TokenSequence
@@ -12,7 +13,7 @@ from swim.lm.writer import Rollout, Writer
 
 
 def roll_out(
-    writer: Writer, targets: Sequence[Example], seeds: Sequence[int], samples: int, temperature: float, budget: int
+    writer: Writer, targets: Sequence[Episode], seeds: Sequence[int], samples: int, temperature: float, budget: int
 ) -> list[Rollout]:
     """`samples` in a row for each target and its seed.
 
@@ -34,7 +35,7 @@ def roll_out(
     return rollouts
 
 
-def _scored_choices(writer: Writer, target: Example, temperature: float, budget: int) -> list[Rollout]:
+def _scored_choices(writer: Writer, target: Episode, temperature: float, budget: int) -> list[Rollout]:
     if not (choices := writer.prompter.choices(target)):
         return []
     sequences = [TokenSequence(writer.prompt(target), tokens) for tokens in choice_tokens(writer.lm, choices)]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from swim.core.protocols import TokenBias
+from swim.core.prompter import TokenBias
 
 Tokens = tuple[int, ...]
 

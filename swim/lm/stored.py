@@ -6,11 +6,9 @@ import torch
 
 from swim.core.errors import UserError
 from swim.core.hardware import fastest_dtype
-from swim.core.runs import Manifest
+from swim.core.runs import GENERATOR, Manifest
 from swim.lm.backbone import Backbone
 from swim.lm.model import LanguageModel
-
-GENERATOR = "generator"
 
 
 def stored_backbone(manifest: Manifest, source: str | Path) -> Backbone:

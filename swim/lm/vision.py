@@ -19,7 +19,7 @@ from transformers import AutoImageProcessor
 
 from swim.core.errors import UserError
 from swim.core.hashing import derive_seed
-from swim.core.protocols import Picture
+from swim.core.prompter import Picture
 from swim.lm.sequences import Tokens
 
 KEPT_PICTURES = 256

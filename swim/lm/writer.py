@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
+from swim.core.episode import Episode
 from swim.core.errors import UserError
 from swim.core.hashing import derive_seed
-from swim.core.protocols import Prompter
-from swim.core.records import Example, Output
+from swim.core.prompter import Prompter
+from swim.core.records import Output
 from swim.core.rubric import Rubric
 from swim.lm.model import LanguageModel
 from swim.lm.samplers.base import Sampler
@@ -36,14 +37,14 @@ class Writer:
     sampler: Sampler
     max_new_tokens: int
 
-    def prompt(self, target: Example) -> Tokens:
+    def prompt(self, target: Episode) -> Tokens:
         return self.lm.chat.prompt(self.prompter.messages(target, self.rubric), self.prompter.picture(target))
 
-    def sequence(self, example: Example) -> TokenSequence:
-        return TokenSequence(self.prompt(example), self.lm.chat.completion(example.text))
+    def sequence(self, example: Episode) -> TokenSequence:
+        return TokenSequence(self.prompt(example), self.lm.chat.completion(self.prompter.reply(example)))
 
     def write(
-        self, targets: Sequence[Example], seeds: Sequence[int], samples: int = 1, temperature: float = 1.0
+        self, targets: Sequence[Episode], seeds: Sequence[int], samples: int = 1, temperature: float = 1.0
     ) -> list[Rollout]:
         """`samples` rollouts in a row for each target and its seed. They share any planned length and bias."""
         pairs = zip(targets, seeds, strict=True)
@@ -58,7 +59,7 @@ class Writer:
             for i, (request, completion) in enumerate(zip(requests, completions, strict=True))
         ]
 
-    def _requests(self, target: Example, seed: int, samples: int) -> list[Request]:
+    def _requests(self, target: Episode, seed: int, samples: int) -> list[Request]:
         prompt = self.prompt(target)
         longest = self.prompter.longest_reply(target) or self.max_new_tokens
         most, least = min(self.max_new_tokens, longest, self.lm.chat.context_length - len(prompt)), 0

@@ -12,9 +12,9 @@ from lightning.pytorch import LightningModule
 from torch import Tensor, nn
 
 from swim.core.data import SwimDataModule
+from swim.core.episode import SPLITS
 from swim.core.errors import UserError, name_some
 from swim.core.hashing import derive_seed, example_hash
-from swim.core.records import SPLITS
 from swim.core.runs import Manifest
 from swim.modules.optimisation import Schedule, clipped_step, scheduled_adamw
 
@@ -203,7 +203,7 @@ class SwimModule(LightningModule):
 
     def manifest(self, kind: str, settings: dict[str, Any], earlier_hashes: Iterable[str] = ()) -> Manifest:
         hashes = {*earlier_hashes, *map(example_hash, self.data.examples("train"))}
-        return Manifest(kind, self.data.rubric, settings, sorted(hashes))
+        return Manifest(kind, self.data.rubric, settings, sorted(hashes), self.data.family)
 
     def state_dict(self, *args: Any, **kwargs: Any) -> Any:
         stored = self.stored_names()

@@ -12,10 +12,11 @@ from lightning.pytorch.utilities import rank_zero_warn
 
 from swim.core.batches import by_task
 from swim.core.data import SwimDataModule
+from swim.core.episode import Episode
 from swim.core.hashing import derive_seed
-from swim.core.protocols import Evaluator
-from swim.core.records import Example, Output
-from swim.core.runs import Manifest, find_model_dir
+from swim.core.records import Output
+from swim.core.rewards import Evaluator
+from swim.core.runs import GENERATOR, Manifest, find_model_dir
 from swim.lm.answers import answer
 from swim.lm.backbone import Backbone
 from swim.lm.chat import ChatRenderer
@@ -27,7 +28,7 @@ from swim.lm.samplers.base import Sampler
 from swim.lm.samplers.trial import start_checked
 from swim.lm.samplers.workload import Workload, is_guided, longest_prompt
 from swim.lm.sequences import Request, TokenSequence
-from swim.lm.stored import GENERATOR, stored_backbone
+from swim.lm.stored import stored_backbone
 from swim.lm.writer import Writer
 from swim.modules.base import SwimModule, require
 
@@ -151,7 +152,7 @@ class Generator(SwimModule):
             print(f"Sampler: {self.sampler}", flush=True)
         start_checked(sampler, self.lm, workload)
 
-    def longest_text(self, example: Example) -> int:
+    def longest_text(self, example: Episode) -> int:
         """The most tokens that training scores after this example's prompt."""
         return self.lengths[example.id]
 
@@ -166,21 +167,21 @@ class Generator(SwimModule):
             sequences = [TokenSequence(prompt, (row,) * text) for row in range(max(1, self.budget // text))]
             backpropagate(self.lm, sequences, lambda logprobs, _: logprobs.sum(), self.budget)
 
-    def held_out_seed(self, target: Example) -> int:
+    def held_out_seed(self, target: Episode) -> int:
         return derive_seed(self.seed, "held out", target.id)
 
-    def write_held_out(self, batch: list[Example]) -> list[Output]:
+    def write_held_out(self, batch: list[Episode]) -> list[Output]:
         targets = self.shard(batch)
         seeds = [self.held_out_seed(target) for target in targets]
         return self.gather(answer(self.writer, targets, seeds, self.eval_samples, self.eval_temperature, self.budget))
 
-    def validation_step(self, batch: list[Example], batch_idx: int) -> None:
+    def validation_step(self, batch: list[Episode], batch_idx: int) -> None:
         self.outputs += self.write_held_out(batch)
 
-    def test_step(self, batch: list[Example], batch_idx: int) -> None:
+    def test_step(self, batch: list[Episode], batch_idx: int) -> None:
         self.outputs += self.write_held_out(batch)
 
-    def predict_step(self, batch: list[Example], batch_idx: int) -> None:
+    def predict_step(self, batch: list[Episode], batch_idx: int) -> None:
         self.outputs += self.write_held_out(batch)
 
     def on_validation_epoch_end(self) -> None:

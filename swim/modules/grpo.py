@@ -15,10 +15,11 @@ import torch
 from torch import Tensor, nn
 
 from swim.core.data import SwimDataModule
+from swim.core.episode import Episode
 from swim.core.hashing import derive_seed
 from swim.core.paths import Source
-from swim.core.protocols import Reward
-from swim.core.records import Example, Output
+from swim.core.records import Output
+from swim.core.rewards import Reward
 from swim.eval.intervals import paired_difference
 from swim.lm.logprobs import backpropagate, token_logprobs
 from swim.lm.model import POLICY, LanguageModel
@@ -102,7 +103,7 @@ class GRPO(Generator):
         for reward in self.rewards:
             reward.check()
 
-    def longest_text(self, example: Example) -> int:
+    def longest_text(self, example: Episode) -> int:
         return self.max_new_tokens
 
     def load_lm(self) -> LanguageModel:
@@ -121,7 +122,7 @@ class GRPO(Generator):
     def stored_names(self) -> set[str]:
         return {f"network.{name}" for adapter in (POLICY, REFERENCE) for name in self.lm.adapter_parameters(adapter)}
 
-    def training_step(self, batch: list[Example], batch_idx: int) -> None:
+    def training_step(self, batch: list[Episode], batch_idx: int) -> None:
         with self.timed("sample"):
             rollouts = self.sample(batch)
         with self.timed("reward"):
@@ -135,19 +136,19 @@ class GRPO(Generator):
         self.record({f"train/{name}": fmean(d[name] for d in diagnostics) for name in diagnostics[0]})
         self.record_rollouts(rollouts, rewards, advantages, figures)
 
-    def local_parts(self, batch: list[Example]) -> list[list[Example]]:
+    def local_parts(self, batch: list[Episode]) -> list[list[Episode]]:
         """This process's prompts in each minibatch. The minibatches do not depend on the number of processes."""
         count = min(self.minibatches, len(batch))
         return [self.shard(batch[len(batch) * i // count : len(batch) * (i + 1) // count]) for i in range(count)]
 
-    def sample(self, batch: list[Example]) -> list[Rollout]:
+    def sample(self, batch: list[Episode]) -> list[Rollout]:
         targets = [target for part in self.local_parts(batch) for target in part]
         seeds = [derive_seed(self.seed, self.global_step, target.id) for target in targets]
         writer = replace(self.writer, prompter=self.writer.prompter.for_rollouts())
         return roll_out(writer, targets, seeds, self.group_size, self.temperature, self.budget)
 
     def prepare(
-        self, rollouts: list[Rollout], advantages: Tensor, batch: list[Example]
+        self, rollouts: list[Rollout], advantages: Tensor, batch: list[Episode]
     ) -> list[tuple[list[TokenSequence], SampledTokens]]:
         """Divide the rollouts into minibatches, with the log-probabilities that must be taken before any update."""
         minibatches: list[tuple[list[TokenSequence], SampledTokens]] = []
@@ -196,7 +197,7 @@ class GRPO(Generator):
         means = {name: torch.tensor(self.gather(values)).double().nanmean() for name, values in everyone.items()}
         self.record({f"train/{name}": value for name, value in (means | figures).items()})
 
-    def write_held_out(self, batch: list[Example]) -> list[Output]:
+    def write_held_out(self, batch: list[Episode]) -> list[Output]:
         """Outside training, the starting policy writes for the same targets with the same seeds."""
         if self.trainer.state.fn in ("validate", "test"):
             with self.lm.using(REFERENCE):

@@ -11,13 +11,13 @@ from torch import Tensor
 from torchmetrics.functional.classification import multiclass_f1_score, multilabel_f1_score
 
 from swim.core.data import LabelledData
+from swim.core.episode import Episode
 from swim.core.errors import UserError
 from swim.core.paths import Source
-from swim.core.records import Example
-from swim.core.runs import Manifest, require_model_dir
+from swim.core.runs import PROBES, Manifest, require_model_dir
 from swim.lm.choices import pick_and_read
 from swim.lm.model import LanguageModel
-from swim.lm.probe_heads import PROBES, ProbeHeads, adapter_digest
+from swim.lm.probe_heads import ProbeHeads, adapter_digest
 from swim.lm.stored import frozen_generator
 from swim.modules.base import SwimModule
 
@@ -48,7 +48,7 @@ class Probes(SwimModule):
         super().__init__(**kwargs)
         self.simulator = simulator
         self.states: dict[str, Tensor] = {}
-        self.held_out: list[Example] = []
+        self.held_out: list[Episode] = []
 
     def configure_model(self) -> None:
         if self.network is not None:
@@ -71,20 +71,20 @@ class Probes(SwimModule):
         raised = self.labels(train)[1].sum(0)
         self.positive_weight = (len(train) - raised) / raised.clamp(min=1)
 
-    def read(self, examples: Sequence[Example]) -> Tensor:
+    def read(self, examples: Sequence[Episode]) -> Tensor:
         if new := [example for example in examples if example.id not in self.states]:
             chats = [self.data.prompter.messages(example, self.data.rubric) for example in self.shard(new)]
             states = list(pick_and_read(self.lm, chats, [NO_REPLY] * len(chats), TOKEN_BUDGET)[1]) if chats else []
             self.states.update(zip((e.id for e in new), self.gather([s.clone() for s in states]), strict=True))
         return torch.stack([self.states[example.id] for example in examples]).to(self.root_device)
 
-    def labels(self, examples: Sequence[Example]) -> tuple[Tensor, ...]:
+    def labels(self, examples: Sequence[Episode]) -> tuple[Tensor, ...]:
         """One-hot classes, and flags."""
         groups = self.network.classes, self.network.flags
         rows = [[example.scores.get(name, 0.0) for group in groups for name in group] for example in examples]
         return torch.tensor(rows, device=self.root_device).split(list(map(len, groups)), 1)
 
-    def training_step(self, batch: list[Example], batch_idx: int) -> None:
+    def training_step(self, batch: list[Episode], batch_idx: int) -> None:
         loss = torch.zeros(())
         if examples := self.shard(batch):
             (classes, flags), (true_classes, true_flags) = self.network(self.read(examples)), self.labels(examples)
@@ -112,7 +112,7 @@ class Probes(SwimModule):
                 fitted = LogisticRegression().fit(column[:, None].numpy(), raised.numpy())
                 network.slope[flag], network.shift[flag] = fitted.coef_.item(), fitted.intercept_.item()
 
-    def validation_step(self, batch: list[Example], batch_idx: int) -> None:
+    def validation_step(self, batch: list[Episode], batch_idx: int) -> None:
         self.read(batch)
         self.held_out += batch
 

@@ -6,21 +6,20 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from swim.core.episode import Episode
 from swim.core.errors import UserError
 from swim.core.hashing import derive_seed
-from swim.core.protocols import Evaluator
-from swim.core.records import Example, Output
-from swim.core.runs import Manifest
+from swim.core.records import Output
+from swim.core.rewards import Evaluator
+from swim.core.runs import PROMPTED, Manifest
+from swim.lm.agents import ApiAgent
 from swim.lm.api import ChatAPI
 from swim.lm.backbone import Backbone
-from swim.lm.choices import with_choices
 from swim.lm.model import LanguageModel
 from swim.lm.replies import FAILED, REFUSED
 from swim.lm.samplers.base import Sampler
 from swim.lm.samplers.workload import is_guided
 from swim.modules.generator import Generator
-
-PROMPTED = "prompted"
 
 
 class Prompted(Generator):
@@ -51,7 +50,7 @@ class Prompted(Generator):
         super().__init__(evaluator, sampler, max_new_tokens, eval_samples, eval_temperature)
         self.backbone = backbone or Backbone()
         self.api = api
-        self.waiting: list[Example] = []
+        self.waiting: list[Episode] = []
         self.counts: dict[str, int] = {}
 
     def check(self) -> None:
@@ -75,7 +74,7 @@ class Prompted(Generator):
         if is_guided(self.data):
             raise UserError("An API model cannot be guided. Set --data.prompt.level_guidance and topic_guidance to 0.")
 
-    def write_held_out(self, batch: list[Example]) -> list[Output]:
+    def write_held_out(self, batch: list[Episode]) -> list[Output]:
         if not self.api:
             return super().write_held_out(batch)
         self.waiting += batch  # asked together, so that the whole count is shown before the first request
@@ -86,11 +85,9 @@ class Prompted(Generator):
             return super().take_outputs()
         asked = [(target, sample) for target in self.waiting for sample in range(self.eval_samples)]
         self.waiting, own = [], self.shard(asked)
-        prompter = self.data.prompter
-        chats = [with_choices(prompter.messages(t, self.data.rubric), prompter.choices(t)) for t, _ in own]
+        agent = ApiAgent(self.api, self.data.prompter, self.data.rubric, self.max_new_tokens, self.eval_temperature)
         seeds = [derive_seed(self.held_out_seed(target), sample) for target, sample in own]
-        temperatures = [0.0 if prompter.greedy(target) else self.eval_temperature for target, _ in own]
-        replies = self.gather(self.api.ask(chats, seeds, self.max_new_tokens, temperatures))
+        replies = self.gather(agent.ask([target for target, _ in own], seeds))
 
         problems = Counter(reply.problem for reply in replies)
         self.counts = {"requested": len(replies), FAILED: problems[FAILED], REFUSED: problems[REFUSED]}
@@ -113,6 +110,6 @@ class Prompted(Generator):
             settings["api"] = {"base_url": self.api.base_url, "model": self.api.model}
         else:
             settings |= {"backbone": asdict(self.lm.backbone), "sampler": str(self.sampler)}
-        Manifest(PROMPTED, self.data.rubric, settings, []).write(model_dir)
+        Manifest(PROMPTED, self.data.rubric, settings, [], self.data.family).write(model_dir)
         if self.evaluator:
             self.evaluator.save(model_dir)

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from swim.core.errors import UserError
-from swim.core.protocols import Reward
 from swim.core.records import Output
+from swim.core.rewards import Reward
 
 
 def weighted_rewards(rewards: Sequence[Reward], outputs: Sequence[Output]) -> tuple[Tensor, dict[str, float]]:

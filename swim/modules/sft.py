@@ -5,7 +5,7 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
-from swim.core.records import Example
+from swim.core.episode import Episode
 from swim.lm.backbone import Backbone
 from swim.lm.logprobs import backpropagate, token_logprobs
 from swim.lm.model import LanguageModel
@@ -50,7 +50,7 @@ class SFT(Generator):
             return self.load_adapter(self.trained)
         return LanguageModel(self.backbone, self.root_device, self.compute_dtype)
 
-    def training_step(self, batch: list[Example], batch_idx: int) -> None:
+    def training_step(self, batch: list[Episode], batch_idx: int) -> None:
         with self.timed("update"):
             sequences = [self.writer.sequence(example) for example in self.shard(batch)]
             weights = self.token_weights(sequences)
@@ -68,9 +68,9 @@ class SFT(Generator):
             weights += [weight / divisor for weight in own]
         return self.lm.tensor(weights, torch.float32)
 
-    def validation_step(self, batch: list[Example], batch_idx: int) -> None:
+    def validation_step(self, batch: list[Episode], batch_idx: int) -> None:
         """The loss; and outputs too, except during training, where sampling would take longer than learning."""
-        sequences = [self.writer.sequence(example) for example in self.shard(batch) if not example.is_control]
+        sequences = [self.writer.sequence(example) for example in self.shard(batch) if not example.control]
         logprobs = token_logprobs(self.lm, sequences, self.budget)
         self.held_out_loss -= self.total(logprobs.sum())
         self.held_out_tokens += self.total(len(logprobs))

@@ -13,10 +13,11 @@ from torch import Tensor
 
 from swim.core.batches import chunks, shuffled_batches
 from swim.core.data import PersonalDataModule, SwimDataModule
+from swim.core.episode import Episode
 from swim.core.errors import UserError
 from swim.core.hashing import derive_seed, digest, example_hash
 from swim.core.paths import Source
-from swim.core.records import Example, Output
+from swim.core.records import Output
 from swim.core.runs import Manifest, Run, find_model_dir
 from swim.lm.answers import answer
 from swim.lm.model import LanguageModel
@@ -62,7 +63,7 @@ class Students(SFT):
         return data
 
     @cached_property
-    def personal(self) -> dict[str, list[Example]]:
+    def personal(self) -> dict[str, list[Episode]]:
         return self.data.personal_examples()
 
     @property
@@ -136,13 +137,13 @@ class Students(SFT):
     def gather(self, items: list[T]) -> list[T]:
         return items if self.trainer.training else super().gather(items)
 
-    def validation_step(self, batch: list[Example], batch_idx: int) -> None:
+    def validation_step(self, batch: list[Episode], batch_idx: int) -> None:
         Generator.validation_step(self, batch, batch_idx)
 
-    def write_held_out(self, batch: list[Example]) -> list[Output]:
+    def write_held_out(self, batch: list[Episode]) -> list[Output]:
         targets, roster = self.shard(batch), list(self.personal)
         controls = () if self.trainer.predicting else self.controls
-        compared = [target for target in targets if not target.is_control]
+        compared = [target for target in targets if not target.control]
         outputs = []
         for student in dict.fromkeys(map(self.data.owner, targets)):
             outputs += self._answer(student, [t for t in targets if self.data.owner(t) == student], "")
@@ -165,12 +166,12 @@ class Students(SFT):
 
     def manifest(self, kind: str, settings: dict[str, Any], earlier_hashes: Iterable[str] = ()) -> Manifest:
         hashes = {*earlier_hashes, *(example_hash(e) for own in self.personal.values() for e in own)}
-        return Manifest(kind, self.data.rubric, settings | {"pool": self.data.pool}, sorted(hashes))
+        return Manifest(kind, self.data.rubric, settings | {"pool": self.data.pool}, sorted(hashes), self.data.family)
 
     def on_train_end(self) -> None:
         self.trainer.strategy.barrier()  # every adapter is on the shelf before any process reads it
 
-    def _answer(self, adapter: str | list[Tensor], targets: list[Example], method: str) -> list[Output]:
+    def _answer(self, adapter: str | list[Tensor], targets: list[Episode], method: str) -> list[Output]:
         if isinstance(adapter, str):
             if not self.shelf.folder(adapter).is_dir():
                 raise UserError(f"{self.shelf.model_dir} has no adapter for {adapter}. Run `swim fit` to the end.")
@@ -185,7 +186,7 @@ class Students(SFT):
     def _set_weights(self, values: list[Tensor]) -> None:
         torch._foreach_copy_(self.weights, values)
 
-    def _batches(self, student: str) -> list[list[Example]]:
+    def _batches(self, student: str) -> list[list[Episode]]:
         assert self.limits is not None
         (epochs, steps), data, examples = self.limits, self.data, self.personal[student]
         each = ceil(len(examples) / data.batch_size)
@@ -197,7 +198,10 @@ class Students(SFT):
     def _stamp(self, student: str) -> str:
         optimiser = self.lr, self.schedule, self.warmup, self.weight_decay, self.max_grad_norm
         settings = *optimiser, self.opening_weight, self.mean_over
-        chats = [(self.data.prompter.messages(e, self.data.rubric), e.text) for e in self.personal[student]]
+        chats = [
+            (self.data.prompter.messages(e, self.data.rubric), self.data.prompter.reply(e))
+            for e in self.personal[student]
+        ]
         return digest(settings, chats, [[example.id for example in batch] for batch in self._batches(student)])
 
     def _has_same_pseudonyms(self, model_dir: Path) -> bool:

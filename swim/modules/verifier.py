@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from swim.core.data import SwimDataModule
-from swim.core.records import Example, Split
+from swim.core.episode import Episode, Split
 from swim.core.rubric import Scores
 from swim.core.runs import Manifest, write_json
 from swim.domains.essays.scorers.task_match import refuse_other_tasks
@@ -19,7 +19,7 @@ from swim.eval.scoring.length import LengthScorer
 from swim.eval.scoring.stored import VALIDATION_FILE, FittedTo, record_fitted_to, stored_validation
 from swim.modules.base import SwimModule
 
-Scored = list[tuple[Example, Scores]]
+Scored = list[tuple[Episode, Scores]]
 
 
 class Verifier(SwimModule):
@@ -84,7 +84,7 @@ class Verifier(SwimModule):
             longest = sorted(self.data.examples("train"), key=lambda example: -len(example.text))
             self.scorer.losses(self.shard(longest[: self.data.batch_size]) or longest[:1]).sum().backward()
 
-    def training_step(self, batch: list[Example], batch_idx: int) -> None:
+    def training_step(self, batch: list[Episode], batch_idx: int) -> None:
         assert isinstance(self.scorer, NeuralScorer)
         loss = torch.zeros(())
         if examples := self.shard(batch):
@@ -93,13 +93,13 @@ class Verifier(SwimModule):
         self.record({"train/loss": self.total(loss.detach())})
         self.update()
 
-    def validation_step(self, batch: list[Example], batch_idx: int) -> None:
+    def validation_step(self, batch: list[Episode], batch_idx: int) -> None:
         self.scored += self._read(batch)
 
     test_step = validation_step
     predict_step = validation_step
 
-    def _read(self, examples: list[Example]) -> Scored:
+    def _read(self, examples: list[Episode]) -> Scored:
         """Scores; or estimates, which `_settle` makes into scores once all of a split's are in."""
         read = self.scorer.expected if self.calibrated else self.scorer.score
         return list(zip(examples, self.gather(read(self.shard(examples))), strict=True))
@@ -153,13 +153,13 @@ class Verifier(SwimModule):
         self.report(self.validation | _defined(split, metrics), self._rows())
         self.scored = []
 
-    def _length_qwk(self, examples: list[Example]) -> float | None:
+    def _length_qwk(self, examples: list[Episode]) -> float | None:
         baseline = LengthScorer()
         baseline.setup(self.data.rubric, self.root_device)
         baseline.fit(self.data.examples("train"), self.data.examples("val"))
         return agreement(self.data.rubric, baseline.score(examples), examples).get("qwk")
 
-    def _rater_qwk(self, examples: list[Example]) -> float | None:
+    def _rater_qwk(self, examples: list[Episode]) -> float | None:
         ratings = self.data.corpus.rater_scores
         rated = [replace(example, scores=ratings[example.id][0]) for example in examples if example.id in ratings]
         return agreement(self.data.rubric, [ratings[example.id][1] for example in rated], rated).get("qwk")

@@ -12,7 +12,7 @@ from swim.core.runs import MANIFEST, QUOTES, Manifest, Run, find_model_dir, read
 from swim.eval.report.request import NamedScorer
 from swim.eval.report.runs import StoredRun, numbered, shared_name, short_name
 from swim.runs.identity import FINGERPRINT, ROLLOUTS, Identity, flatten
-from swim.runs.reopening import stored_config, stored_identity
+from swim.runs.reopening import stored_config, stored_family, stored_identity
 from swim.tables.reading import read_table
 
 REPETITION = ("seed_everything", FINGERPRINT, "data.fold", "data.split_seed")
@@ -96,7 +96,15 @@ def _read_run(path: Path) -> StoredRun:
         identity=_identity(path).settings,
         model_dir=model_dir,
         manifest=Manifest.read(model_dir) if model_dir else None,
+        family=_reporting_family(run),
     )
+
+
+def _reporting_family(run: Run) -> str:
+    """The sections for students and tutors show what swim's own evaluator of each has measured."""
+    evaluator = _identity(run.path).settings.get("model.evaluator.class_path")
+    family = stored_family(run)
+    return family if family == "essays" or (evaluator and read_mapping(run.metrics)) else ""
 
 
 def _method(run: StoredRun) -> str:

@@ -1,4 +1,4 @@
-"""`swim fit`, `validate`, `test` and `predict`."""
+"""Carry out a plan: train and test it, or evaluate the run that it stands for."""
 
 import sys
 from collections.abc import Iterator
@@ -11,39 +11,25 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException, SI
 from safetensors import SafetensorError
 
 from swim.core.errors import UserError
-from swim.core.hardware import keep_freed_memory
 from swim.core.runs import Run, write_json
 from swim.modules.base import SwimModule
 from swim.runs.checkpoints import Stopped, checkpoint_identity
-from swim.runs.console import metrics_table, next_step, quiet_libraries
+from swim.runs.console import metrics_table, next_step
 from swim.runs.identity import ROLLOUTS
 from swim.runs.launch import is_first_process, say
-from swim.runs.plan import Plan, finished_run, make_plan
+from swim.runs.plan import Plan, finished_run
 from swim.runs.preflight import check_data, check_settings
 from swim.runs.reopening import RUNS, runs_in, stored_identity
 from swim.runs.run_folder import claimed, refuse_overwriting
-from swim.runs.stages import end_with_caller, is_stage, train_stages
+from swim.runs.stages import is_stage, train_stages
 from swim.runs.tracking import Wandb
 from swim.runs.trainer import build_trainer
 
 RESUMES = "The same command resumes the run."
 
 
-def main(argv: list[str]) -> None:
-    verb, *args = argv
-    end_with_caller()
-    quiet_libraries()
-    keep_freed_memory()
-    plan = make_plan(verb, args)
-    with _explained_stops(plan):
-        if verb == "fit" or (verb == "test" and _testing_makes_the_run(plan)):
-            fit(plan)
-        else:
-            evaluate(plan, verb)
-
-
 @contextmanager
-def _explained_stops(plan: Plan) -> Iterator[None]:
+def explained_stops(plan: Plan) -> Iterator[None]:
     try:
         yield
     except (Stopped, SIGTERMException) as stop:
@@ -60,7 +46,7 @@ def _explained_stops(plan: Plan) -> Iterator[None]:
         raise UserError(f"Memory ran out. {remedy if plan.recipe.generates else 'Lower --data.batch_size.'}") from error
 
 
-def _testing_makes_the_run(plan: Plan) -> bool:
+def testing_makes_the_run(plan: Plan) -> bool:
     """So it is for a model that is not trained, unless a finished run of it is being evaluated in another way."""
     if plan.recipe.trains:
         return False
@@ -76,7 +62,7 @@ def fit(plan: Plan) -> None:
     if run.finished:
         done = "trained" if plan.recipe.trains else "tested"
         say(f"This configuration has already been {done}.\n{metrics_table(run)}\nRun: {run.path}")
-        say(_next_step(plan))
+        say(next_step(plan.run))
         return
     _prepare(plan)
     model = plan.model()
@@ -94,7 +80,7 @@ def fit(plan: Plan) -> None:
             save(run.model)  # only now, so that a wrong endpoint or model leaves the folder free for the right one
         _finish(plan, run, trainer, model)
     if not is_stage():
-        say(_next_step(plan))
+        say(next_step(plan.run))
         if showcase := model.showcase():
             say(f"\n{showcase}")
 
@@ -138,12 +124,6 @@ def _trained_run(plan: Plan) -> Run:
         )
     refuse_overwriting(plan, plan.run)
     raise UserError("No finished run has this configuration. Run `swim fit` with it, or give a run's config.yaml.")
-
-
-def _next_step(plan: Plan) -> str:
-    if plan.recipe.trains:
-        return next_step(plan.run, plan.recipe.generates)
-    return f"Try next: swim report {plan.run.path} --out report.html"
 
 
 def _prepare(plan: Plan) -> None:

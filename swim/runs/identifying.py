@@ -14,7 +14,7 @@ from swim.runs.reopening import is_place, stored_identity
 from swim.students.pseudonyms import without_names
 
 INCIDENTAL = (
-    *("run_dir", "stages", "stage_args", "ckpt_path", "checkpoint_*", "wandb", "*.api.concurrency"),
+    *("run_dir", "dump", "stages", "stage_args", "ckpt_path", "checkpoint_*", "wandb", "*.api.concurrency"),
     *("*.api.retries", "*.api.timeout", "*.api.cache"),
     *(f"trainer.{name}" for name in ("accelerator", "devices", "num_nodes", "strategy", "logger", "profiler")),
     *(f"trainer.{name}" for name in ("log_every_n_steps", "enable_*", "default_root_dir")),

@@ -39,6 +39,7 @@ class Recipe(LightningCLI):
     """A parsed configuration, whose parts are instantiated on request."""
 
     def __init__(self, verb: str, args: list[str]) -> None:
+        self.verb = verb
         self.args = [for_parser(flag) for flag in joined_flags(args)]
         files = {arg: Path(arg.partition("=")[2]) for arg in self.args if re.fullmatch(r"--config=.*\.ya?ml", arg)}
         self.name = next((file.stem for file in files.values()), "run")
@@ -70,6 +71,8 @@ class Recipe(LightningCLI):
         add("--checkpoint_minutes", type=float, default=10.0, help="How often training state is saved.")
         add("--checkpoint_steps", type=PositiveInt | None, help="Also save it after every so many updates.")
         parser.add_class_arguments(Wandb, "wandb")
+        if self.verb == "inspect":
+            add("--dump", type=Location | None, help="Also write every record to this file, one JSON object a line.")
 
     def parse_arguments(self, parser: LightningArgumentParser, args: object) -> None:
         if not self.args:

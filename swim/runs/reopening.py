@@ -7,14 +7,14 @@ from typing import Any
 from swim.core.errors import UserError
 from swim.core.runs import FORMAT_VERSION, Run, read_mapping, reading, require_known_format, write_json
 from swim.runs.identity import Identity, flatten
-from swim.runs.migrations import config_of_format_1, identity_of_format_1
+from swim.runs.migrations import config_of_format_1, family_of_format_1, identity_of_format_1
 
 RUNS = Path("runs")
 FOLDERS_SEARCHED = 5
 
 
-def write_identity(run: Run, identity: Identity) -> None:
-    about = {"format_version": FORMAT_VERSION, "evaluation_only": sorted(identity.evaluation_only)}
+def write_identity(run: Run, identity: Identity, family: str) -> None:
+    about = {"family": family, "format_version": FORMAT_VERSION, "evaluation_only": sorted(identity.evaluation_only)}
     write_json(run.identity, identity.settings | about)
 
 
@@ -25,7 +25,15 @@ def stored_identity(run: Run) -> Identity | None:
     require_known_format(run.identity, version := settings.pop("format_version", 1))
     if version == 1:
         return identity_of_format_1(settings)
-    return Identity(settings, frozenset(settings.pop("evaluation_only")))
+    with reading(run.identity):
+        del settings["family"]
+        return Identity(settings, frozenset(settings.pop("evaluation_only")))
+
+
+def stored_family(run: Run) -> str:
+    """Of a run or an evaluation, which may have no model of its own."""
+    settings = read_mapping(run.identity)
+    return settings["family"] if "family" in settings else family_of_format_1(settings)
 
 
 def runs_in(*folders: Path) -> Iterator[tuple[Run, Identity]]:

@@ -21,7 +21,7 @@ def refuse_overwriting(plan: Plan, run: Run) -> None:
     if identity is None and (has_results or run.config.exists()):
         raise UserError(f"{run.path} holds files that a run would overwrite. Choose another --run_dir.")
     wanted = (
-        plan.identity.without("*.code") if identity and identity.former_name else plan.identity
+        plan.identity.without("*.code", "*.own_class") if identity and identity.former_name else plan.identity
     )  # not recorded then
     if identity and has_results and (differences := identity.differences(wanted)):
         raise UserError(f"{run.path} holds a run that differs in {name_some(differences)}. Choose another --run_dir.")
@@ -42,7 +42,7 @@ def claimed(plan: Plan, run: Run) -> Iterator[None]:
         for leftover in [*run.path.glob(".*.part"), *run.checkpoint.parent.glob(".*.part")]:
             leftover.unlink()
         if stored_identity(run) != plan.identity:
-            write_identity(run, plan.identity)
+            write_identity(run, plan.identity, plan.data.family)
         settings = plan.resolved() | ({"run_dir": "."} if run == plan.run else {})  # so that the folder can be moved
         write_text(run.config, yaml.safe_dump(without_names(settings), sort_keys=False, allow_unicode=True))
         yield

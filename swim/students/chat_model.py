@@ -8,13 +8,13 @@ from pathlib import Path
 from swim.core.errors import UserError
 from swim.core.hardware import default_device, fastest_dtype
 from swim.core.hashing import derive_seed, digest
-from swim.core.protocols import Message
+from swim.core.prompter import Message
 from swim.core.runs import write_text
 from swim.lm.api import ChatAPI
 from swim.lm.backbone import Backbone
 from swim.lm.model import LanguageModel
-from swim.lm.samplers.auto import AutoSampler
 from swim.lm.samplers.base import Sampler
+from swim.lm.samplers.builtin import BuiltinSampler
 from swim.lm.sequences import Request
 
 CACHE = Path("runs/written-cache")
@@ -65,6 +65,6 @@ class ChatModel:
             requests = [
                 Request(lm.chat.prompt(chat), derive_seed(chat), self.max_new_tokens) for chat in missing.values()
             ]
-            for file, drawn in zip(missing, (self.sampler or AutoSampler()).sample(lm, requests, 0), strict=True):
+            for file, drawn in zip(missing, (self.sampler or BuiltinSampler()).sample(lm, requests, 0), strict=True):
                 write_text(file, lm.chat.text(drawn.tokens) if drawn.finished else "")
         return [file.read_text(encoding="utf-8") for file in files]

@@ -6,11 +6,11 @@ from dataclasses import replace
 from random import Random
 
 from swim.core.batches import stratified_subset
+from swim.core.episode import Episode
 from swim.core.hashing import derive_seed
-from swim.students.records import Record
 
 
-def seeded_subset(records: Sequence[Record], size: int | None, seed: int) -> list[Record]:
+def seeded_subset(records: Sequence[Episode], size: int | None, seed: int) -> list[Episode]:
     """Up to `size` plain records and `size` guided ones, from each student and mode in proportion."""
     if size is None:
         return list(records)
@@ -25,21 +25,21 @@ def seeded_subset(records: Sequence[Record], size: int | None, seed: int) -> lis
 
 
 def with_controls(
-    evaluated: Sequence[Record], donors: Sequence[Record], normalise: Callable[[str], str], seed: int
-) -> list[Record]:
+    evaluated: Sequence[Episode], donors: Sequence[Episode], normalise: Callable[[str], str], seed: int
+) -> list[Episode]:
     """Each guided record is followed by itself without advice, and with advice in its mode towards another target."""
     by_mode = defaultdict(list)
     for donor in donors:
         if donor.guided:
-            by_mode[donor.mode].append((normalise(donor.expected), donor.guidance))
+            by_mode[donor.mode].append((normalise(donor.text), donor.guidance))
     records = []
     for record in evaluated:
         records.append(record)
         if record.guided:
-            records.append(replace(record, guidance="", control="empty"))
-            advice, target = by_mode[record.mode], normalise(record.expected)
+            records.append(record.advised("", control="empty"))
+            advice, target = by_mode[record.mode], normalise(record.text)
             start = Random(derive_seed(seed, record.id)).randrange(len(advice))
             in_turn = (advice[(start + i) % len(advice)] for i in range(len(advice)))
             if other := next((text for to, text in in_turn if to != target and text != record.guidance), None):
-                records.append(replace(record, guidance=other, control="shuffled"))
+                records.append(record.advised(other, control="shuffled"))
     return records

@@ -1,4 +1,4 @@
-"""The base of the student DataModules. A domain writes the methods from `attempts` to `baselines`."""
+"""The base of the student DataModules. A subject with options for its data overrides `attempts` to `baselines`."""
 
 import re
 from collections import Counter, defaultdict
@@ -7,24 +7,23 @@ from dataclasses import replace
 from functools import cached_property
 from heapq import nlargest
 from pathlib import Path
-from typing import Any, ClassVar, Literal, cast
+from typing import Any, Literal
 
 from swim.core.data import PersonalDataModule
+from swim.core.episode import Episode, Split
 from swim.core.errors import UserError, name_some
 from swim.core.hashing import derive_seed, digest
-from swim.core.records import Corpus, Example, Split
+from swim.core.records import Attempts, Corpus
 from swim.core.rubric import Rubric
+from swim.core.subject import Mode, Subject
 from swim.students.controls import seeded_subset, with_controls
 from swim.students.guidance import GuidanceWriter, Templates
-from swim.students.profiles import track_record
-from swim.students.prompts import StudentPrompter
 from swim.students.pseudonyms import SECRET_VARIABLE, are_keyed, require_own_secret, stored_students
-from swim.students.records import Attempts, Mode, Record
 from swim.students.roster import FEWEST_RECORDS, Naming, Roster
 from swim.students.selection import Selection
 from swim.students.stored import StoredStudent
 
-Baseline = Callable[[Sequence[Record]], Sequence[str | None]]
+Baseline = Callable[[Sequence[Episode]], Sequence[str | None]]
 """An answer to each record, plain or guided, or None where the baseline has none."""
 
 WORDLESS = re.compile(r"[-+*/=%.,\d ]{0,8}|[A-Z]|[a-h][1-8][a-h][1-8][qrbn]?")
@@ -60,15 +59,16 @@ class StudentDataModule(PersonalDataModule):
         guidance: Who writes the tutor's turns. By default, the domain's templates.
         keyed_pseudonyms: Make pseudonyms with this machine's secret. If not, they are those of format-1 runs, which
             anyone with the class list can reverse.
+        track_record: Put the subject's profile of a student in each prompt, unless this class has its own.
     """
 
-    prompter: StudentPrompter
+    prompter: Subject
     incidental = ("students",)  # the roster shows in the fingerprint
-    modes: ClassVar[dict[str, Mode]] = {}
+    family = "students"
 
     def __init__(
         self,
-        prompt: StudentPrompter | None = None,
+        prompt: Subject | None = None,
         students: int | list[str | int] = 15,
         outside_pool: int = 0,
         pool_size: int | None = None,
@@ -86,12 +86,14 @@ class StudentDataModule(PersonalDataModule):
         guidance: GuidanceWriter | None = None,
         choose: Literal["random", "most_records"] = "random",
         keyed_pseudonyms: bool = True,
+        track_record: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.prompter = prompt or StudentPrompter()
+        self.prompter = prompt or Subject()
         self.students = students if isinstance(students, int) else [str(name) for name in _listed(students)]
         self.choose = choose
+        self.track_record = track_record
         self.naming = Naming(keyed_pseudonyms)
         self.outside_pool = outside_pool
         self.pool_size = pool_size
@@ -111,57 +113,53 @@ class StudentDataModule(PersonalDataModule):
 
     def attempts(self) -> Attempts:
         """Read every answer. Leave what is costly to `prepare`."""
-        raise NotImplementedError
+        if not self.path:
+            raise UserError("Name the students' answers with --data.path.")
+        return self.prompter.read(self.path)
 
-    def prepare(self, records: Sequence[Record]) -> list[Record]:
+    @property
+    def modes(self) -> dict[str, Mode]:
+        return self.prompter.modes
+
+    def prepare(self, records: Sequence[Episode]) -> list[Episode]:
         """Add what is costly to the records that are kept, plain and guided."""
         return list(records)
 
-    def profile(self, earlier: Sequence[Record], upcoming: Record | None) -> str:
+    def profile(self, earlier: Sequence[Episode], upcoming: Episode | None) -> str:
         """Describe a student. `upcoming` is None if the profile is to serve several records; never read its answer."""
-        return ""
+        return self.prompter.profile(earlier) if self.track_record else ""
 
-    def is_public(self, profile: str, records: Sequence[Record]) -> bool:
+    def is_public(self, profile: str, records: Sequence[Episode]) -> bool:
         """Whether this profile of all of a student's records is known to hold no name and none of their words."""
-        return profile == track_record(records, self.is_wrong)
+        return profile == Subject.profile(self.prompter, records)
 
-    def latest_details(self, records: Sequence[Record]) -> dict[str, Any]:
+    def latest_details(self, records: Sequence[Episode]) -> dict[str, Any]:
         """From all of a student's records, the `details` that `prompter.pose` finds on a new problem."""
         return {}
 
-    def corrections(self, records: Sequence[Record]) -> list[Record]:
+    def corrections(self, records: Sequence[Episode]) -> list[Episode]:
         """A copy of a record, with its `target` set, for each mistake in it."""
-        return [replace(record, target=record.key) for record in records if self.is_wrong(record)]
+        return [record.corrected(str(record.key)) for record in records if self.prompter.is_wrong(record)]
 
-    def advise(self, record: Record) -> str:
+    def advise(self, record: Episode) -> str:
         """Template guidance in `record.mode`, the same each time; "" if there is none."""
-        raise NotImplementedError
+        return self.prompter.advise(record)
 
-    def facts(self, record: Record) -> str:
-        """What a model is told before it writes guidance."""
-        problem = self.prompter.question(record)
-        return f"Problem: {problem}\nThe student's answer: {record.answer}\nThe right answer: {record.target}"
-
-    def fidelity(self, records: Sequence[Record], answers: Sequence[str]) -> list[float]:
+    def fidelity(self, records: Sequence[Episode], answers: Sequence[str]) -> list[float]:
         """How like each plain record's real answer the simulated one is, from 0 to 1."""
-        return [float(self.same(answer, record.answer)) for record, answer in zip(records, answers, strict=True)]
+        return [
+            float(self.prompter.same(answer, record.answer)) for record, answer in zip(records, answers, strict=True)
+        ]
 
     def baselines(self) -> dict[str, Baseline]:
         return {"most_common": self._most_common, "always_right": _always_right}
 
-    def judge(self, records: Sequence[Record], answers: Sequence[str]) -> list[float]:
+    def judge(self, records: Sequence[Episode], answers: Sequence[str]) -> list[float]:
         """Each answer's fidelity or, after guidance, whether it is the target."""
         plain = [(record, answer) for record, answer in zip(records, answers, strict=True) if not record.guided]
         scores = iter(self.fidelity([record for record, _ in plain], [answer for _, answer in plain]) if plain else [])
         pairs = zip(records, answers, strict=True)
-        return [float(self.same(answer, r.expected)) if r.guided else next(scores) for r, answer in pairs]
-
-    def same(self, answer: str, truth: str) -> bool:
-        """An empty answer matches nothing."""
-        return self.prompter.normalise(answer) == self.prompter.normalise(truth) != ""
-
-    def is_wrong(self, record: Record) -> bool:
-        return record.key is not None and not self.same(record.answer, record.key)
+        return [float(self.prompter.same(answer, r.text)) if r.guided else next(scores) for r, answer in pairs]
 
     @property
     def used_modes(self) -> list[str]:
@@ -209,9 +207,12 @@ class StudentDataModule(PersonalDataModule):
     def fingerprint(self) -> str:
         """The same under any secret."""
         people = {student: self.naming.person(name) for name, student in self.names.items()}
-        return digest(
-            self.rubric.to_dict(), [vars(r) | {"student": people.get(r.student, r.student)} for r in self.records()]
-        )
+
+        def whole(record: Episode) -> dict[str, Any]:
+            return record.whole() | {"student": people.get(record.student, record.student), "text": reply(record)}
+
+        reply = self.prompter.reply
+        return digest(self.rubric.to_dict(), list(map(whole, self.records())))
 
     def setup(self, stage: str) -> None:
         module: Any = self.trainer and self.trainer.lightning_module
@@ -228,30 +229,29 @@ class StudentDataModule(PersonalDataModule):
             self.found.notes,
         )
 
-    def rendered(self, records: Sequence[Record], pseudonyms: Mapping[str, str]) -> list[Example]:
+    def rendered(self, records: Sequence[Episode], pseudonyms: Mapping[str, str]) -> list[Episode]:
         """Each student's label gives way to their pseudonym."""
-        shared, reply = self.prompter.shared, self.prompter.reply
-        return [replace(r, task=shared(r), text=reply(r), student=pseudonyms[r.student]) for r in records]
+        return [replace(r, task=self.prompter.shared(r), student=pseudonyms[r.student]) for r in records]
 
-    def records(self, split: Split | None = None) -> list[Record]:
-        return [record for record in cast(list[Record], self.corpus.examples) if split in (None, record.split)]
+    def records(self, split: Split | None = None) -> list[Episode]:
+        return [record for record in self.corpus.examples if split in (None, record.split)]
 
-    def examples(self, split: Split) -> list[Example]:
+    def examples(self, split: Split) -> list[Episode]:
         return [record for record in self.records(split) if record.pooled or split != "train"]
 
-    def personal_examples(self) -> dict[str, list[Example]]:
-        own: dict[str, list[Example]] = {student: [] for student in self.roster.students}
+    def personal_examples(self) -> dict[str, list[Episode]]:
+        own: dict[str, list[Episode]] = {student: [] for student in self.roster.students}
         for record in self.records("train"):
             own.get(record.student, []).append(record)
         return own
 
-    def owner(self, example: Example) -> str:
-        return cast(Record, example).student
+    def owner(self, example: Episode) -> str:
+        return example.student
 
-    def label(self, example: Example) -> str:
-        return cast(Record, example).label
+    def label(self, example: Episode) -> str:
+        return example.label
 
-    def as_known_to(self, model_dir: Path) -> list[Example]:
+    def as_known_to(self, model_dir: Path) -> list[Episode]:
         stored = stored_students(model_dir)
         remedy = "copy the files adapter_* of somebody else's run to a new folder, and start from that"
         require_own_secret(stored, model_dir, remedy)
@@ -264,7 +264,7 @@ class StudentDataModule(PersonalDataModule):
         worded = (field for field in QUOTING_FIELDS if field in row and not WORDLESS.fullmatch(row[field]))
         return row | {"task": None} | dict.fromkeys(worded)
 
-    def evaluated(self, split: Split) -> list[Example]:
+    def evaluated(self, split: Split) -> list[Episode]:
         records = self.records(split)
         subset = seeded_subset(records, self.max_eval, self.split_seed)
         return list(with_controls(subset, records, self.prompter.normalise, self.split_seed))
@@ -278,14 +278,14 @@ class StudentDataModule(PersonalDataModule):
         for student in self.roster.students:
             self.latest(student).write(model_dir, student)
 
-    def _most_common(self, records: Sequence[Record]) -> list[str | None]:
+    def _most_common(self, records: Sequence[Episode]) -> list[str | None]:
         """The training answer given most often to the problem, or else to any, among those that could be given."""
         counts: dict[tuple[bool, str | None], Counter[str]] = defaultdict(Counter)
         for seen in self.records("train"):
-            counts[seen.guided, seen.problem][seen.expected] += 1
-            counts[seen.guided, None][seen.expected] += 1
+            counts[seen.guided, seen.problem][seen.text] += 1
+            counts[seen.guided, None][seen.text] += 1
 
-        def answer(record: Record) -> str | None:
+        def answer(record: Episode) -> str | None:
             here, anywhere = counts[record.guided, record.problem], counts[record.guided, None]
             options = self.prompter.options(record) or here or anywhere
             return max(options, key=lambda option: (here[option], anywhere[option]), default=None)
@@ -308,9 +308,20 @@ class StudentDataModule(PersonalDataModule):
             raise UserError("--data.val_share and --data.test_share leave nothing to train on. Lower them.")
 
 
+class SubjectDataModule(StudentDataModule):
+    """The logs of any `Subject`.
+
+    Args:
+        subject: Reads `path`, words its problems and grades its answers.
+    """
+
+    def __init__(self, subject: Subject, **kwargs: Any) -> None:
+        super().__init__(prompt=subject, **kwargs)
+
+
 def _listed[T](values: Sequence[T] | str) -> list[T | str]:
     return [values] if isinstance(values, str) else list(values)
 
 
-def _always_right(records: Sequence[Record]) -> list[str | None]:
+def _always_right(records: Sequence[Episode]) -> list[str | None]:
     return [record.target if record.guided else record.key for record in records]

@@ -1,16 +1,16 @@
 """F and R of a simulator, beside its baselines and controls on the same records."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import torch
 
 from swim.core.data import SwimDataModule
+from swim.core.episode import Episode
 from swim.core.errors import UserError
-from swim.core.protocols import Evaluation, Evaluator
 from swim.core.records import Output
+from swim.core.rewards import Evaluation, Evaluator
 from swim.students.data import StudentDataModule
-from swim.students.records import Record
 from swim.students.results import OWN
 from swim.students.summary import summarise
 
@@ -25,8 +25,8 @@ class StudentEvaluator(Evaluator):
         self.baselines = data.baselines()
 
     def evaluate(self, outputs: Sequence[Output]) -> Evaluation:
-        records = [cast(Record, output.target) for output in outputs]
-        answers = [self.data.prompter.read(record, o.text) for record, o in zip(records, outputs, strict=True)]
+        records = [output.target for output in outputs]
+        answers = [self.data.prompter.answer_in(record, o.text) for record, o in zip(records, outputs, strict=True)]
         scores = self.data.judge(records, answers)
         rows = [self._row(*columns) for columns in zip(outputs, records, answers, scores, strict=True)]
         own = [(record, row) for record, row in zip(records, rows, strict=True) if row["method"] == OWN]
@@ -40,7 +40,7 @@ class StudentEvaluator(Evaluator):
         labelled = [row | {"student": record.label} for row, record in zip(rows, records, strict=True)]
         return Evaluation(summarise(labelled), rows)
 
-    def _row(self, output: Output, record: Record, answer: str, score: float) -> dict[str, Any]:
+    def _row(self, output: Output, record: Episode, answer: str, score: float) -> dict[str, Any]:
         pool = self.data.pool
         return {
             "id": record.id,
@@ -48,10 +48,10 @@ class StudentEvaluator(Evaluator):
             "outside_pool": pool is not None and record.student not in pool,
             "method": output.method or record.control or OWN,
             "mode": record.mode if record.guided else None,
-            "wrong": self.data.is_wrong(record),
+            "wrong": self.data.prompter.is_wrong(record),
             "states_answer": self.data.prompter.states_target(record) if record.guided else None,
             "answer": answer,
-            "expected": record.expected,
+            "expected": record.text,
             "score": score,
             "nll": None if output.logprob is None else -output.logprob,
             "baselines": {},

@@ -11,9 +11,9 @@ from random import Random
 from typing import TYPE_CHECKING
 
 from swim.core.batches import chunks
+from swim.core.episode import Episode
 from swim.core.hashing import derive_seed
 from swim.core.records import LeftOut
-from swim.students.records import Record
 
 if TYPE_CHECKING:
     from swim.students.data import StudentDataModule
@@ -28,14 +28,14 @@ class GuidanceWriter(ABC):
     """Writes the tutor's turn."""
 
     @abstractmethod
-    def write(self, drafts: Sequence[Record], data: StudentDataModule) -> list[str]:
+    def write(self, drafts: Sequence[Episode], data: StudentDataModule) -> list[str]:
         """Advice for each draft, in its mode and towards its target; "" where there is none."""
 
 
 class Templates(GuidanceWriter):
     """The domain's own sentences, which need no model."""
 
-    def write(self, drafts: Sequence[Record], data: StudentDataModule) -> list[str]:
+    def write(self, drafts: Sequence[Episode], data: StudentDataModule) -> list[str]:
         return [data.advise(draft) for draft in drafts]
 
 
@@ -46,7 +46,7 @@ class Tutor:
         self.data = data
         self.left_out: list[LeftOut] = []
 
-    def guide(self, orders: Sequence[tuple[Iterator[Record], int]]) -> list[Record]:
+    def guide(self, orders: Sequence[tuple[Iterator[Episode], int]]) -> list[Episode]:
         """From each supply of drafts, up to so many guided records."""
         missing = [count for _, count in orders]
         guided = []
@@ -57,7 +57,7 @@ class Tutor:
             drafts = self.data.prepare([draft for _, draft in wanted])
             texts = iter(self.data.guidance.write([draft for draft in drafts if not draft.guidance], self.data))
             for (place, _), draft in zip(wanted, drafts, strict=True):
-                record = replace(draft, guidance=draft.guidance or next(texts).strip())
+                record = draft.advised(draft.guidance or next(texts).strip())
                 if fault := self._fault(record):
                     self.left_out.append(LeftOut(f"guidance for {record.id}", fault))
                 else:
@@ -65,20 +65,20 @@ class Tutor:
                     missing[place] -= 1
         return guided
 
-    def _fault(self, record: Record) -> str:
+    def _fault(self, record: Episode) -> str:
         if not record.guidance:
             return "none was written"
         if (mode := self.data.modes.get(record.mode)) and mode.withholds and self.data.prompter.states_target(record):
             return "it states the answer, which this mode must withhold"
         return ""
 
-    def drafts(self, records: Sequence[Record]) -> Iterator[Record]:
+    def drafts(self, records: Sequence[Episode]) -> Iterator[Episode]:
         """Training takes each mistake in one mode before any in a second. Evaluation takes each in all modes."""
         modes = self.data.used_modes
         if not (records and modes):
             return
         first, training = derive_seed(records[0].student) % len(modes), records[0].split == "train"
-        mistakes: list[Record] = []
+        mistakes: list[Episode] = []
         for mistake in self._mistakes(records):
             if mistake.guidance:  # a real tutor's
                 yield mistake
@@ -89,7 +89,7 @@ class Tutor:
         for shift in range(1, len(modes) if training else 0):
             yield from (_in_mode(m, modes[(first + i + shift) % len(modes)]) for i, m in enumerate(mistakes, 1))
 
-    def _mistakes(self, records: Sequence[Record]) -> Iterator[Record]:
+    def _mistakes(self, records: Sequence[Episode]) -> Iterator[Episode]:
         for chunk in chunks(records, LOOK_AHEAD):
             found, numbers = self.data.corrections(chunk), Counter[str]()
             Random(derive_seed(chunk[0].id)).shuffle(found)
@@ -98,5 +98,5 @@ class Tutor:
                 yield replace(mistake, id=f"{mistake.id}-{numbers[mistake.id]}")
 
 
-def _in_mode(mistake: Record, mode: str) -> Record:
+def _in_mode(mistake: Episode, mode: str) -> Episode:
     return replace(mistake, id=f"{mistake.id}-{mode}", mode=mode)

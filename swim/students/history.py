@@ -4,16 +4,15 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from swim.core.records import Split
-from swim.students.records import Record
+from swim.core.episode import Episode, Split
 
-Describe = Callable[[Sequence[Record], Record | None], str]
+Describe = Callable[[Sequence[Episode], Episode | None], str]
 
 
 class History:
     """Numbers the records, splits them by time, and gives each a profile that saw only earlier ones."""
 
-    def __init__(self, student: str, records: Iterable[Record], describe: Describe, profile_every: int) -> None:
+    def __init__(self, student: str, records: Iterable[Episode], describe: Describe, profile_every: int) -> None:
         ordered = sorted(records, key=lambda record: record.time)
         self.records = [replace(record, student=student, id=f"{student}-{i}") for i, record in enumerate(ordered)]
         self.times = [record.time for record in ordered]
@@ -21,7 +20,7 @@ class History:
         self.profile_every = profile_every
         self.snapshots: dict[int, str] = {}
 
-    def split(self, val_share: float, test_share: float) -> dict[Split, list[Record]]:
+    def split(self, val_share: float, test_share: float) -> dict[Split, list[Episode]]:
         """The oldest train and the newest test. Records of one time stay together, and the first time trains."""
         usable = [record for record in self.records if not record.history_only]
         starts = [i for i in range(1, len(usable)) if usable[i].time != usable[i - 1].time]
@@ -31,10 +30,10 @@ class History:
 
         test = cut(test_share, starts) if test_share else len(usable)
         val = cut(test_share + val_share, [i for i in starts if i < test] or [test]) if val_share else test
-        parts: dict[Split, list[Record]] = {"train": usable[:val], "val": usable[val:test], "test": usable[test:]}
+        parts: dict[Split, list[Episode]] = {"train": usable[:val], "val": usable[val:test], "test": usable[test:]}
         return {split: [replace(record, split=split) for record in part] for split, part in parts.items()}
 
-    def profiled(self, record: Record) -> Record:
+    def profiled(self, record: Episode) -> Episode:
         earlier = bisect_left(self.times, record.time)
         if self.profile_every == 1:
             return replace(record, profile=self.describe(self.records[:earlier], record))

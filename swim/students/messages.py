@@ -8,15 +8,16 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal
 
+from swim.core.episode import Episode, Split
 from swim.core.errors import UserError
+from swim.core.families import PROMPTERS
 from swim.core.hashing import derive_seed, digest, file_hash
-from swim.core.records import Corpus, LeftOut, Split
+from swim.core.records import Corpus, LeftOut
 from swim.core.rubric import Rubric
+from swim.core.subject import Subject
 from swim.students.data import StudentDataModule
-from swim.students.prompts import StudentPrompter
-from swim.students.records import Record
 from swim.students.roster import Roster, named_students
-from swim.students.stored import PROMPTERS, StoredStudent
+from swim.students.stored import StoredStudent
 
 POOLED = ("pooled/train.jsonl", "stage1_pooled.jsonl")
 FOLDERS: dict[str, Split] = {"players": "train", "stage2": "train", "test_st": "test", "test_mt": "test"}
@@ -24,7 +25,7 @@ VALIDATION_EVERY = 50
 POOL = "pool"
 
 
-class MessagesPrompter(StudentPrompter):
+class MessagesPrompter(Subject):
     """Gives the turns as they are written.
 
     Args:
@@ -37,7 +38,7 @@ class MessagesPrompter(StudentPrompter):
     def __init__(self, subject: Literal["students", "chess", "l2", "math"] = "students") -> None:
         super().__init__()
         self.subject = subject
-        self.rules: StudentPrompter = resolve_name(PROMPTERS[subject])()
+        self.rules: Subject = resolve_name(PROMPTERS[subject])()
 
     def layout(self) -> dict[str, Any]:
         return {"kind": self.kind, "subject": self.subject}
@@ -105,7 +106,7 @@ class MessagesDataModule(StudentDataModule):
     def latest(self, student: str) -> StoredStudent:
         return StoredStudent("", {}, self.labels[student], profile_is_public=True)
 
-    def _records(self, file: Path, student: str) -> Iterator[Record]:
+    def _records(self, file: Path, student: str) -> Iterator[Episode]:
         with file.open("rb") as lines:
             for number, line in enumerate(lines, 1):
                 try:
@@ -119,13 +120,13 @@ class MessagesDataModule(StudentDataModule):
                     self.unread.append(LeftOut(where, "not a JSON chat of two or four turns, the user's first"))
 
 
-def _record(fields: dict[str, Any]) -> Record:
+def _record(fields: dict[str, Any]) -> Episode:
     roles = [message["role"] for message in fields["messages"]]
     if roles not in (["user", "assistant"], ["user", "assistant"] * 2):
         raise ValueError(roles)
     turns: Sequence[str] = [message["content"].strip() for message in fields["messages"]]
-    record = Record(student="", time=0, problem=turns[0], answer=turns[1], choices=fields.get("candidates") or ())
+    record = Episode(student="", time=0, problem=turns[0], text=turns[1], choices=fields.get("candidates") or ())
     if len(turns) == 2:
         return record
     mode = str(fields.get("instruction_type") or fields.get("style") or "unnamed")
-    return replace(record, guidance=turns[2], target=turns[3], mode=mode, choices=())
+    return record.corrected(turns[3], mode=mode, choices=()).advised(turns[2])

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from torchmetrics import Metric
 
-from swim.students.records import Record
+from swim.core.episode import Episode
 from swim.students.summary import over_students
 
-Judge = Callable[[Sequence[Record], Sequence[str]], list[float]]
+Judge = Callable[[Sequence[Episode], Sequence[str]], list[float]]
 
 
 class JudgedMean(Metric):
@@ -29,7 +29,7 @@ class JudgedMean(Metric):
         for state in ("sums", "counts"):
             self.add_state(state, torch.zeros(len(students), dtype=torch.float64), dist_reduce_fx="sum")
 
-    def update(self, records: Sequence[Record], answers: Sequence[str]) -> None:
+    def update(self, records: Sequence[Episode], answers: Sequence[str]) -> None:
         pairs = [pair for pair in zip(records, answers, strict=True) if pair[0].guided == self.guided]
         scores = self.judge([record for record, _ in pairs], [answer for _, answer in pairs])
         places = self.sums.new_tensor([self.places[record.student] for record, _ in pairs], dtype=torch.long)

@@ -9,7 +9,7 @@ from swim.eval.report.charts import Panel, dots, scatter
 from swim.eval.report.metrics import recorded_metrics
 from swim.eval.report.request import Request
 from swim.eval.report.runs import StoredRun, by_method
-from swim.students.results import OWN, compared_methods, has_results, modes_of, without_split
+from swim.students.results import OWN, compared_methods, modes_of, without_split
 from swim.students.summary import student_mean
 
 LEAD = (
@@ -36,10 +36,6 @@ METHODS = {
 }
 MEASURES = {"fidelity": "F", "fidelity_wrong": "F on wrong answers", "responsiveness": "R", "nll": "Held-out loss"}
 F_AXIS, R_AXIS = "Fidelity (F)", "Responsiveness (R)"
-
-
-def claims(run: StoredRun) -> bool:
-    return has_results(run.metrics)
 
 
 def sections(runs: list[StoredRun], request: Request) -> list[Section]:

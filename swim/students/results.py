@@ -6,10 +6,6 @@ OWN = "simulator"
 """The method under evaluation, beside its baselines and controls."""
 
 
-def has_results(stored: dict[str, float]) -> bool:
-    return any(name.endswith("/plain_records") for name in stored)
-
-
 def without_split(stored: dict[str, float]) -> dict[str, float]:
     return {name.partition("/")[2]: value for name, value in stored.items()}
 

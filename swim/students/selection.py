@@ -10,12 +10,12 @@ from math import ceil
 from random import Random
 from typing import TYPE_CHECKING
 
+from swim.core.episode import SPLITS, Episode, Split
 from swim.core.errors import UserError
 from swim.core.hashing import derive_seed, digest
-from swim.core.records import SPLITS, LeftOut, Split
+from swim.core.records import LeftOut
 from swim.students.guidance import Tutor
 from swim.students.history import History
-from swim.students.records import Record
 from swim.students.roster import Roster, named_students
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class Selection:
     Here a record's `student` is still a label, so that nothing that is drawn or written for it depends on the secret.
     """
 
-    def __init__(self, data: StudentDataModule, attempts: Sequence[Record]) -> None:
+    def __init__(self, data: StudentDataModule, attempts: Sequence[Episode]) -> None:
         self.data = data
         people = {name: data.naming.person(name) for name in {record.student for record in attempts}}
         grouped = defaultdict(list)
@@ -60,7 +60,7 @@ class Selection:
     def history(self, student: str) -> History:
         return self.histories[self.labels[student]]
 
-    def records(self) -> tuple[list[Record], list[LeftOut]]:
+    def records(self) -> tuple[list[Episode], list[LeftOut]]:
         tutor = Tutor(self.data)
         plain, orders, spare = [], [], []
         for student, history in self.histories.items():
@@ -81,16 +81,18 @@ class Selection:
         profiled = [self.histories[record.student].profiled(record) for record in chosen]
         return sorted(profiled, key=lambda record: (record.student, record.time)), tutor.left_out
 
-    def _early(self, records: list[Record]) -> list[Record]:
+    def _early(self, records: list[Episode]) -> list[Episode]:
         """About those that would train, so that nothing is chosen by held-out answers."""
         return records[: int(len(records) * (1 - self.data.val_share - self.data.test_share))]
 
-    def _rank(self, person: str, records: list[Record]) -> tuple[int, ...]:
+    def _rank(self, person: str, records: list[Episode]) -> tuple[int, ...]:
         data = self.data
-        mistakes = sum(map(data.is_wrong, self._early(records))) if data.choose == "most_records" else 0
+        mistakes = sum(map(data.prompter.is_wrong, self._early(records))) if data.choose == "most_records" else 0
         return *data.standing(person, len(records)), mistakes, derive_seed(data.split_seed, person)
 
-    def _choose(self, records: list[Record], split: Split, on_roster: bool) -> tuple[list[Record], list[Record], int]:
+    def _choose(
+        self, records: list[Episode], split: Split, on_roster: bool
+    ) -> tuple[list[Episode], list[Episode], int]:
         """The plain records to keep, those to look for mistakes in, and the number of guided records wanted."""
         data, rng = self.data, Random(derive_seed(self.data.split_seed, records and records[0].id))
         if split != "train":
@@ -106,7 +108,7 @@ class Selection:
     def _guided_for(self, plain: int) -> int:
         return round(plain * self.data.guided_share / (1 - self.data.guided_share))
 
-    def _mark_pooled(self, records: list[Record]) -> list[Record]:
+    def _mark_pooled(self, records: list[Episode]) -> list[Episode]:
         """Of each pooled student's training records, the latest within the limit."""
         taken: dict[tuple[str, bool], int] = defaultdict(int)
         limit, marked = self.data.max_pooled, []
@@ -132,5 +134,5 @@ class Selection:
         return unseen
 
 
-def _digest(records: Sequence[Record]) -> str:
+def _digest(records: Sequence[Episode]) -> str:
     return digest([(record.problem, record.answer) for record in records])

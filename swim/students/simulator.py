@@ -1,52 +1,39 @@
 """Ask a finished pooled or per-student run how its students would answer."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import torch
 
-from swim.core.errors import UserError
-from swim.core.hardware import default_device
+from swim.core.episode import Episode, Turn
 from swim.core.hashing import derive_seed
-from swim.lm.answers import answer
-from swim.lm.samplers.auto import AutoSampler
-from swim.lm.stored import frozen_generator
-from swim.lm.writer import Writer
-from swim.students.prompts import StudentPrompter
-from swim.students.records import Record
+from swim.core.subject import Subject
+from swim.lm.agents import TrainedAgent
 from swim.students.stored import Question, StoredRoster
 
 
-class StudentSimulator:
+class StudentSimulator(TrainedAgent):
     """One frozen base model, which takes each student's adapter in turn."""
 
-    def __init__(
-        self, roster: StoredRoster, device: torch.device | str | None = None, token_budget: int = 2048
-    ) -> None:
-        self.roster = roster
-        self.token_budget = token_budget
-        self.loaded = roster.model_dir
-        manifest, device = roster.manifest, torch.device(device or default_device())
-        lm = frozen_generator(self.loaded, device)
-        self.writer = Writer(lm, roster.prompter, manifest.rubric, AutoSampler(), manifest.settings["max_new_tokens"])
+    family = "students"
 
-    @classmethod
-    def load(
-        cls,
-        run: str | Path,
-        device: torch.device | str | None = None,
-        prompter_class: type[StudentPrompter] | None = None,
-    ) -> StudentSimulator:
-        """A run that was trained with a prompter of your own is loaded only if you pass that class."""
-        return cls(StoredRoster.read(run, prompter_class), device)
+    def __init__(self, model_dir: Path, subject: Subject, device: torch.device) -> None:
+        self.roster = StoredRoster.of(model_dir, subject)
+        super().__init__(model_dir, subject, device)
+        self.subject = subject
+        self.loaded = model_dir
 
     @property
     def students(self) -> list[str]:
+        """Their pseudonyms."""
         return list(self.roster.students)
+
+    def episode(
+        self, problem: str, student: str | None = None, choices: Sequence[str] = (), key: str | None = None
+    ) -> Episode:
+        """A new problem for this student, or with None for the pooled simulator. An `Env` grades it by `key`."""
+        return self.roster.record(Question(problem, student, choices=choices, key=key))
 
     def answer(self, problem: str, student: str | None = None, choices: Sequence[str] = ()) -> str:
         """The likeliest answer of this student, or with None of the pooled simulator."""
@@ -60,26 +47,19 @@ class StudentSimulator:
 
     def ask(self, questions: Sequence[Question], temperature: float = 0.0, seed: int = 0) -> list[str]:
         """An answer to each, in one batch for each student. Questions that begin alike are computed once."""
-        return self.respond([self.roster.record(question) for question in questions], temperature, seed)
+        episodes = [self.roster.record(question) for question in questions]
+        seeds = [derive_seed(seed, row) for row in range(len(episodes))]
+        return [turn.text for turn in self.draw(episodes, seeds, temperature)]
 
-    def respond(
-        self, records: Sequence[Record], temperature: float = 0.0, seed: int = 0, pooled: bool = False
-    ) -> list[str]:
-        """As `ask`, for whole records such as a DataModule's. With `pooled`, no student's own adapter is used."""
-        if temperature < 0:
-            raise UserError("The temperature must be 0 or more.")
+    def draw(self, episodes: Sequence[Episode], seeds: Sequence[int], temperature: float) -> list[Turn]:
         groups = defaultdict(list)
-        for row, record in enumerate(records):
-            groups[self.roster.model_dir if pooled else self.roster.adapter(record.student)].append(row)
-        answers: dict[int, str] = {}
+        for row, episode in enumerate(episodes):
+            groups[self.roster.adapter(episode.student)].append(row)
+        turns: dict[int, Turn] = {}
         for adapter, rows in groups.items():
             if adapter != self.loaded:
                 self.writer.lm.load_policy(adapter)
                 self.loaded = adapter
-            targets = [replace(records[row], text="") for row in rows]
-            seeds = [derive_seed(seed, row) for row in rows]
-            outputs = answer(self.writer, targets, seeds, 1, temperature, self.token_budget, obey_greedy=False)
-            answers |= {
-                row: self.roster.prompter.read(records[row], o.text) for row, o in zip(rows, outputs, strict=True)
-            }
-        return [answers[row] for row in range(len(records))]
+            drawn = super().draw([episodes[row] for row in rows], [seeds[row] for row in rows], temperature)
+            turns |= zip(rows, drawn, strict=True)
+        return [turns[row] for row in range(len(episodes))]

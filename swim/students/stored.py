@@ -4,39 +4,25 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
-from swim.core.errors import UserError, name_some
+from swim.core.episode import Episode, as_choices
+from swim.core.errors import Remark, UserError, name_some
 from swim.core.records import STUDENTS
 from swim.core.runs import (
     ADAPTER_WEIGHTS,
-    MANIFEST,
-    Manifest,
-    find_model_dir,
     private_twin,
     read_json,
     reading,
-    require_model_dir,
     write_json,
 )
-from swim.students.prompts import StudentPrompter
+from swim.core.stored import generator_dir, stored_prompter
+from swim.core.subject import Subject
 from swim.students.pseudonyms import are_keyed, pseudonym, require_own_secret
-from swim.students.records import Record, as_choices
 
 STUDENT_FILE = "student.json"
-PROMPTERS = {
-    "students": "swim.students.prompts:StudentPrompter",
-    "messages": "swim.students.messages:MessagesPrompter",
-    "chess": "swim.domains.chess.prompts:ChessPrompter",
-    "l2": "swim.domains.l2.prompts:L2Prompter",
-    "math": "swim.domains.math.prompts:MathPrompter",
-}
-"""A run names one of these kinds, and never a class to import."""
-
 WITHOUT_PROFILE = (
     "This run has no private/ folder, which holds the students' profiles. They answer without them, "
     "and so less like themselves than the run's figures say."
@@ -56,6 +42,7 @@ class Question:
     guidance: str | None = None
     choices: Sequence[str] = ()
     profile: str | None = None
+    key: str | None = None
 
 
 @dataclass(frozen=True)
@@ -82,38 +69,22 @@ def _read_student(model_dir: Path, student: str) -> dict[str, Any]:
         return {"label": student, **stored, "profile": stored["profile"], "details": stored["details"]}
 
 
-def holds_students(run: str | Path) -> bool:
-    with suppress(OSError):  # any argument of the command may be asked about, and some are too long for a path
-        return (model_dir := find_model_dir(run)) is not None and (model_dir / STUDENTS).is_dir()
-    return False
-
-
 @dataclass(frozen=True)
 class StoredRoster:
     model_dir: Path
-    manifest: Manifest
-    prompter: StudentPrompter
+    prompter: Subject
     students: dict[str, dict[str, Any]]
 
     @classmethod
-    def read(cls, run: str | Path, prompter_class: type[StudentPrompter] | None = None) -> StoredRoster:
-        model_dir = require_model_dir(run)
-        if not holds_students(model_dir):
-            raise UserError(f"{run} does not simulate students. Name a run of a pooled or a students recipe.")
-        manifest = Manifest.read(model_dir)
-        with reading(model_dir / MANIFEST):
-            options = dict(manifest.settings["prompt"])
-            kind = options.pop("kind")
-            if not prompter_class and kind not in PROMPTERS:
-                own = kind.rpartition(":")[2]
-                raise UserError(f"{run} was trained with your own prompter, {own}. Name it with --prompter-class.")
-            found = prompter_class or resolve_name(PROMPTERS[kind])
-            if found.kind != kind and not (manifest.format_version == 1 and found.kind.startswith(f"{kind}:")):
-                raise UserError(f"{run} was not trained with the prompter {found.__name__}, but with {kind}.")
-            prompter = found(**options)
+    def read(cls, run: str | Path, prompter_class: type[Subject] | None = None) -> StoredRoster:
+        model_dir = generator_dir(run, "students")
+        return cls.of(model_dir, stored_prompter(model_dir, prompter_class))
+
+    @classmethod
+    def of(cls, model_dir: Path, prompter: Subject) -> StoredRoster:
         names = (file.parent.name for file in (model_dir / STUDENTS).glob(f"[!.]*/{STUDENT_FILE}"))
         students = {name: _read_student(model_dir, name) for name in names}
-        return cls(model_dir, manifest, prompter, dict(sorted(students.items(), key=lambda pair: pair[1]["label"])))
+        return cls(model_dir, prompter, dict(sorted(students.items(), key=lambda pair: pair[1]["label"])))
 
     def find(self, name: str) -> str:
         """The pseudonym, given that or the student's own name."""
@@ -131,24 +102,30 @@ class StoredRoster:
         folder = self.model_dir / STUDENTS / student
         return folder if (folder / ADAPTER_WEIGHTS).is_file() else self.model_dir
 
-    def record(self, question: Question) -> Record:
+    def known(self, student: str, warn: bool = True) -> dict[str, Any]:
+        """The student's latest profile and details."""
+        known = self.students.get(student, {"profile": "", "details": {}})
+        if known.get("withheld") and warn:
+            warnings.warn(WITHOUT_PROFILE, Remark, stacklevel=1)
+        return known
+
+    def record(self, question: Question) -> Episode:
         if not question.problem.strip():
             raise UserError("The problem is empty.")
         if (question.guidance is None) != (question.wrong_answer is None):
             raise UserError("Guidance responds to a wrong answer: give both, or neither.")
         student = "" if question.student is None else self.find(question.student)
-        known = self.students.get(student, {"profile": "", "details": {}})
-        if known.get("withheld") and question.profile is None:
-            warnings.warn(WITHOUT_PROFILE, stacklevel=1)
-        record = Record(
+        known = self.known(student, warn=question.profile is None)
+        record = Episode(
             student=student,
             time=0,
             problem=question.problem.strip(),
-            answer=question.wrong_answer or "",
+            text=question.wrong_answer or "",
             choices=as_choices(question.choices),
             details=known["details"],
             profile=known["profile"] if question.profile is None else question.profile,
-            target=None if question.guidance is None else "",
-            guidance=question.guidance or "",
+            key=question.key,
         )
-        return self.prompter.pose(record)
+        return self.prompter.pose(
+            record if question.guidance is None else record.corrected("").advised(question.guidance)
+        )

@@ -1,15 +1,14 @@
 """Any domain, from a plain table of who answered what."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from swim.core.episode import Episode
 from swim.core.errors import UserError
+from swim.core.records import Attempts
 from swim.students.columns import NAMES, Columns, refuse_unknown_fields
 from swim.students.data import StudentDataModule
-from swim.students.profiles import track_record
-from swim.students.records import Attempts, Mode, Record
 
 REQUIRED = ("student", "problem", "answer")
 OWN_MODE = "given"
@@ -22,11 +21,6 @@ class StudentTableDataModule(StudentDataModule):
     Args:
         columns: Your name for any of those columns, such as {student: Pupil}.
     """
-
-    modes = {  # noqa: RUF012
-        "error_remediation": Mode("Say what is wrong with the answer, then state the right one.", withholds=False),
-        "socratic": Mode("Ask one or two questions that lead towards the right answer.", withholds=True),
-    }
 
     def __init__(self, columns: dict[str, str] | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -53,20 +47,15 @@ class StudentTableDataModule(StudentDataModule):
             advice = (
                 {"guidance": cells["guidance"], "mode": cells.get("mode") or OWN_MODE} if cells.get("guidance") else {}
             )
-            fields = {"answer": answer, "key": key, "choices": tuple(choices.values()), "details": advice}
-            records.append(Record(student=cells["student"], time=time, problem=cells["problem"], **fields))  # type: ignore[arg-type]
+            fields = {"text": answer, "key": key, "choices": tuple(choices.values()), "details": advice}
+            records.append(Episode(student=cells["student"], time=time, problem=cells["problem"], **fields))  # type: ignore[arg-type]
         return Attempts(records, self.table.left_out, self.table.notes())
 
-    def profile(self, earlier: Sequence[Record], upcoming: Record | None) -> str:
-        return track_record(earlier, self.is_wrong)
+    def profile(self, earlier: Sequence[Episode], upcoming: Episode | None) -> str:
+        return self.prompter.profile(earlier)
 
-    def corrections(self, records: Sequence[Record]) -> list[Record]:
+    def corrections(self, records: Sequence[Episode]) -> list[Episode]:
         drafts = super().corrections(records)
         if "guidance" not in self.table.places:
             return drafts
-        return [replace(draft, **draft.details) for draft in drafts if draft.details]
-
-    def advise(self, record: Record) -> str:
-        if record.mode == "socratic":
-            return "What exactly does the question ask for? Does your reply give that?"
-        return f"That is not right. The answer is: {record.target}"
+        return [draft.advised(**draft.details) for draft in drafts if draft.details]

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from swim.core.episode import Episode
 from swim.students.chat_model import ChatModel
 from swim.students.data import StudentDataModule
 from swim.students.guidance import GuidanceWriter
-from swim.students.records import Record
 
 WITHHOLD = "Do not state the right answer, or anything equal to it."
 
@@ -20,10 +20,10 @@ class WrittenGuidance(GuidanceWriter):
     def __init__(self, model: ChatModel) -> None:
         self.model = model
 
-    def write(self, drafts: Sequence[Record], data: StudentDataModule) -> list[str]:
-        def prompt(draft: Record) -> str:
+    def write(self, drafts: Sequence[Episode], data: StudentDataModule) -> list[str]:
+        def prompt(draft: Episode) -> str:
             mode = data.modes[draft.mode]
             rules = " ".join([mode.brief, *([WITHHOLD] if mode.withholds else []), "Write only what you would say."])
-            return f"You are tutoring a student who has made a mistake.\n\n{data.facts(draft)}\n\n{rules}"
+            return f"You are tutoring a student who has made a mistake.\n\n{data.prompter.facts(draft)}\n\n{rules}"
 
         return self.model.ask([prompt(draft) for draft in drafts])

@@ -15,7 +15,6 @@ from peft import AutoPeftModelForCausalLM
 from swim import Backbone, UserError
 from swim.core.runs import read_json, read_jsonl
 from swim.runs.plan import make_plan
-from swim.runs.tracking import Wandb
 from tests.running import QUIET, printed_run, run_swim
 from tests.tiny_models import practice_texts
 
@@ -272,22 +271,6 @@ def test_the_data_path_survives_a_later_config_that_changes_the_class(swim, tmp_
     (tmp_path / "table.yaml").write_text(yaml.safe_dump({"data": {"class_path": "swim.TableDataModule"}}))
     output = swim("inspect", "--config", "recipes/sft.yaml", "--data.path", table, "--config", "table.yaml")
     assert "480 records: 336 train" in output
-
-
-@pytest.mark.parametrize(
-    ("environment", "netrc", "mode"),
-    [
-        ({}, "", "offline"),
-        ({"WANDB_MODE": "online"}, "", "offline"),
-        ({"WANDB_API_KEY": "k"}, "", "online"),
-        ({}, "machine api.wandb.ai login user password k", "online"),
-        ({"WANDB_API_KEY": "k", "WANDB_MODE": "offline"}, "", "offline"),
-    ],
-)
-def test_wandb_is_online_only_when_logged_in(monkeypatch, tmp_path, environment, netrc, mode):
-    (tmp_path / "netrc").write_text(netrc)
-    monkeypatch.setattr(os, "environ", {"NETRC": str(tmp_path / "netrc"), **environment})
-    assert Wandb().resolved_mode() == mode
 
 
 def test_text_goes_to_wandb_on_request(swim, tiny_chain):

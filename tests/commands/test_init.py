@@ -3,9 +3,10 @@ import json
 import pytest
 import yaml
 
-from swim.cli import init, inspect
+from swim.cli import inspect
 from swim.core.errors import UserError
 from swim.core.rubric import Scale
+from swim.domains.essays.commands import init
 from swim.domains.essays.spreadsheet import recipe_drafts as init_recipes
 from swim.domains.essays.spreadsheet.data import TableDataModule
 from swim.domains.essays.spreadsheet.recipe_drafts import Hardware

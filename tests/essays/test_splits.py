@@ -4,7 +4,7 @@ from random import Random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from swim.core.records import Example
+from swim.core.episode import Example
 from swim.domains.essays.splits import draw_splits
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from swim.core.protocols import Picture
+from swim.core.prompter import Picture
 from swim.lm.samplers.vllm import VLLMSampler
 from swim.lm.sequences import Request
 from tests.lm.oracle import adapted

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from swim.core.protocols import TokenBias
+from swim.core.prompter import TokenBias
 from swim.lm.logprobs import token_logprobs
 from swim.lm.samplers.builtin import BuiltinSampler
 from swim.lm.samplers.vllm import VLLMSampler

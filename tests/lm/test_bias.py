@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from swim.core.protocols import TokenBias
+from swim.core.prompter import TokenBias
 from swim.lm.head import bias_row
 from swim.lm.logprobs import backpropagate
 from swim.lm.samplers.wire import BIAS_ARGUMENT, decode_bias, encode_bias

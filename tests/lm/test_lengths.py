@@ -3,9 +3,10 @@ from dataclasses import replace
 import pytest
 
 from swim.core.data import SwimDataModule
+from swim.core.episode import Example
 from swim.core.errors import UserError
-from swim.core.protocols import Prompter
-from swim.core.records import Corpus, Example
+from swim.core.prompter import Prompter
+from swim.core.records import Corpus
 from swim.core.rubric import Rubric
 from swim.lm.chat import ChatRenderer
 from swim.lm.lengths import check_lengths, text_lengths

@@ -16,8 +16,8 @@ from safetensors.numpy import load_file
 
 import swim as package
 from swim import UserError
+from swim.core.episode import Example
 from swim.core.hashing import digest
-from swim.core.records import Example
 from swim.core.rubric import Scale, Task
 from swim.core.runs import Run, read_json, read_jsonl
 from swim.core.spelling import fold, person_key

@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from random import Random
-from typing import Any, ClassVar
+from typing import Any
 
+from swim.core.episode import Episode
 from swim.core.errors import UserError
-from swim.core.hashing import derive_seed
-from swim.core.records import Corpus
+from swim.core.records import Attempts, Corpus
 from swim.domains.chess import profiles
 from swim.domains.chess.engine import Stockfish
-from swim.domains.chess.guidance import TEMPLATES, facts, judgement_of
 from swim.domains.chess.judging import Judgement, best_moves, judge, streaks
 from swim.domains.chess.maia import likely_moves
 from swim.domains.chess.positions import Played, Repertoire
@@ -20,7 +18,6 @@ from swim.domains.chess.reading import Request, read_players
 from swim.domains.chess.taught import write_positions
 from swim.students.data import Baseline, StudentDataModule
 from swim.students.pseudonyms import pseudonym
-from swim.students.records import Attempts, Mode, Record
 
 SAMPLE = Path(__file__).parent / "sample" / "games.pgn.gz"
 SYNTHETIC = "This is the bundled sample. Its games are synthetic: Stockfish played them at several strengths."
@@ -41,12 +38,6 @@ class LichessDataModule(StudentDataModule):
     """
 
     prompter: ChessPrompter
-    modes: ClassVar[dict[str, Mode]] = {
-        "error_remediation": Mode("Say what is wrong with the move, then give the best one in UCI.", withholds=False),
-        "comparative": Mode("Weigh the move against the best alternatives, naming them in UCI.", withholds=False),
-        "strategic": Mode("Describe the plan behind the best move. Name neither it nor its square.", withholds=True),
-        "socratic": Mode("Ask one or two questions that lead to the best move without naming it.", withholds=True),
-    }
 
     def __init__(
         self,
@@ -98,7 +89,7 @@ class LichessDataModule(StudentDataModule):
             )
         return Attempts(records, tally.left_out(), tally.notes() if self.path else [SYNTHETIC, *tally.notes()])
 
-    def prepare(self, records: Sequence[Record]) -> list[Record]:
+    def prepare(self, records: Sequence[Episode]) -> list[Episode]:
         keys = best_moves(self.engine, [record.problem for record in records])
         records = [replace(record, key=key) for record, key in zip(records, keys, strict=True)]
         if self.prompter.detail == "full":
@@ -106,21 +97,21 @@ class LichessDataModule(StudentDataModule):
             records = [replace(r, details=r.details | {"streaks": run}) for r, run in zip(records, runs, strict=True)]
         return self.prompter.hinted(records, self.engine)
 
-    def profile(self, earlier: Sequence[Record], upcoming: Record | None) -> str:
+    def profile(self, earlier: Sequence[Episode], upcoming: Episode | None) -> str:
         games = self._games(earlier, profiles.RECENT_GAMES)
         if self.prompter.detail == "brief":
             return profiles.brief_profile(games)
         return profiles.full_profile(games, self._judge(earlier[-profiles.RECENT_MOVES :]))
 
-    def latest_details(self, records: Sequence[Record]) -> dict[str, Any]:
+    def latest_details(self, records: Sequence[Episode]) -> dict[str, Any]:
         games = self._games(records, len(records))
         repertoire = Repertoire().learn(games)
         usual = {position: repertoire.usual(position) for position in repertoire.counts}
         return {"rating": profiles.latest_rating(games), "repertoire": usual}
 
-    def corrections(self, records: Sequence[Record]) -> list[Record]:
+    def corrections(self, records: Sequence[Episode]) -> list[Episode]:
         return [
-            replace(r, target=j.best[0].move, request=REQUEST, details=r.details | {"played": j.played, "best": j.best})
+            r.corrected(j.best[0].move, request=REQUEST, details=r.details | {"played": j.played, "best": j.best})
             for r, j in zip(records, self._judge(records), strict=True)
             if j.loss >= self.mistake
         ]
@@ -128,12 +119,6 @@ class LichessDataModule(StudentDataModule):
     def save(self, model_dir: Path) -> None:
         super().save(model_dir)
         write_positions(model_dir, self.records("train"))
-
-    def advise(self, record: Record) -> str:
-        return TEMPLATES[record.mode](judgement_of(record), Random(derive_seed(record.id)))
-
-    def facts(self, record: Record) -> str:
-        return facts(judgement_of(record))
 
     def baselines(self) -> dict[str, Baseline]:
         baselines = super().baselines() | {"usual_move": _usual_move}
@@ -143,16 +128,16 @@ class LichessDataModule(StudentDataModule):
             baselines["maia2"] = lambda records: [next(iter(moves)) for moves in likely_moves(records, 1)]
         return baselines
 
-    def _judge(self, records: Sequence[Record]) -> list[Judgement]:
+    def _judge(self, records: Sequence[Episode]) -> list[Judgement]:
         moves = [(record.problem, record.answer) for record in records]
         if new := [move for move in moves if move not in self._judged]:
             self._judged.update(zip(new, judge(self.engine, new), strict=True))
         return [self._judged[move] for move in moves]
 
-    def _side(self, record: Record) -> Played:
+    def _side(self, record: Episode) -> Played:
         return self._sides[record.details["game"], record.details["ply"] % 2 == 0]
 
-    def _games(self, records: Sequence[Record], count: int) -> list[Played]:
+    def _games(self, records: Sequence[Episode], count: int) -> list[Played]:
         """The latest `count` of the games that the records come from, oldest first."""
         games: dict[str, Played] = {}
         for record in reversed(records):
@@ -162,6 +147,6 @@ class LichessDataModule(StudentDataModule):
         return list(games.values())[::-1]
 
 
-def _usual_move(records: Sequence[Record]) -> list[str | None]:
+def _usual_move(records: Sequence[Episode]) -> list[str | None]:
     """The player's most frequent earlier move in the position; in a new one, the hint's first, or else the engine's."""
     return [None if r.guided else next(iter(r.details["usual"] or r.details.get("hint", ())), r.key) for r in records]

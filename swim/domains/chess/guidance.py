@@ -5,13 +5,13 @@ from random import Random
 
 import chess
 
+from swim.core.episode import Episode
 from swim.domains.chess.engine import Line, centipawn_loss
 from swim.domains.chess.judging import Judgement
 from swim.domains.chess.moves import advance, after, describe, mover, victim
-from swim.students.records import Record
 
 
-def judgement_of(record: Record) -> Judgement:
+def judgement_of(record: Episode) -> Judgement:
     """Of a guided record's wrong move."""
     best = tuple(Line(*line) for line in record.details["best"])
     return Judgement(record.problem, Line(*record.details["played"]), best)

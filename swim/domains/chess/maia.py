@@ -7,8 +7,8 @@ from itertools import islice
 import pandas as pd
 import pooch
 
+from swim.core.episode import Episode
 from swim.core.errors import UserError
-from swim.students.records import Record
 
 UNKNOWN_RATING = 1500
 BATCH_SIZE = 256
@@ -20,7 +20,7 @@ _answers: dict[Question, dict[str, float]] = {}
 """Each stage of a command, its hints and its baseline ask about the same positions."""
 
 
-def likely_moves(records: Sequence[Record], count: int) -> list[dict[str, float]]:
+def likely_moves(records: Sequence[Episode], count: int) -> list[dict[str, float]]:
     """For each record, the likeliest moves in order, with their probabilities."""
     predict, questions = _predictor(), list(map(_question, records))
     if new := [question for question in dict.fromkeys(questions) if question not in _answers]:
@@ -29,7 +29,7 @@ def likely_moves(records: Sequence[Record], count: int) -> list[dict[str, float]
     return [dict(islice(_answers[question].items(), count)) for question in questions]
 
 
-def _question(record: Record) -> Question:
+def _question(record: Episode) -> Question:
     own, other = (record.details.get(whose) or UNKNOWN_RATING for whose in ("rating", "opponent_rating"))
     return record.problem, own, other
 

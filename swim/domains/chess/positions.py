@@ -9,10 +9,10 @@ from typing import Any
 
 import chess
 
+from swim.core.episode import Episode
 from swim.core.hashing import derive_seed
 from swim.domains.chess.games import Game
 from swim.domains.chess.moves import advance, mover, victim
-from swim.students.records import Record
 
 OPENING_PLIES = 20
 USUAL_MOVES = 5
@@ -62,7 +62,7 @@ def position_of(fen: str) -> str:
 
 def read_player(
     player: str, games: Sequence[Game], moves_per_game: int | None, seed: int
-) -> tuple[list[Record], list[Played]]:
+) -> tuple[list[Episode], list[Played]]:
     """Records from games in order of time. A game's moves never inform those of a game that began with it."""
     records, sides, repertoire = [], [], Repertoire()
     for _, together in groupby(games, key=lambda game: game.time):
@@ -73,7 +73,7 @@ def read_player(
             chosen = set(rng.sample(plies, min(moves_per_game or len(plies), len(plies))))
             for fen, move, details in _replay(played, chosen):
                 details["usual"] = repertoire.usual(position_of(fen))
-                records.append(Record(student=player, time=played.game.time, problem=fen, answer=move, details=details))
+                records.append(Episode(student=player, time=played.game.time, problem=fen, text=move, details=details))
         repertoire.learn(latest)
         sides += latest
     return records, sides

@@ -4,27 +4,31 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Literal
+from random import Random
+from typing import Any, ClassVar, Literal
 
 import chess
 
+from swim.core.episode import Episode, Turn
 from swim.core.errors import UserError, name_some
+from swim.core.hashing import derive_seed
+from swim.core.subject import Mode, Subject
 from swim.domains.chess.engine import Line, Stockfish, centipawn_loss, standing_engine
-from swim.domains.chess.judging import LONGEST_STREAK
+from swim.domains.chess.guidance import TEMPLATES, facts, judgement_of
+from swim.domains.chess.judging import LONGEST_STREAK, judge
 from swim.domains.chess.maia import likely_moves
 from swim.domains.chess.moves import describe, legal_moves, states_move
 from swim.domains.chess.positions import position_of
-from swim.students.prompts import StudentPrompter
-from swim.students.records import Record
 
 UCI = re.compile(r"\b([a-h][1-8])[-x]?([a-h][1-8])=?([qrbn]?)\b")
 REQUEST = "Move again."
+WORST_LOSS = 500
 BRIEF_USUAL_MOVES = 2
 VERDICTS = {25: "best", 75: "fair", 150: "weak"}
 """For a candidate that loses fewer than so many centipawns."""
 
 
-class ChessPrompter(StudentPrompter):
+class ChessPrompter(Subject):
     """The profile, the position, the player's usual moves in it and an optional hint. The reply is a legal move.
 
     Args:
@@ -39,6 +43,12 @@ class ChessPrompter(StudentPrompter):
 
     kind = "chess"
     role = "Play chess as this player would. Reply with one move in UCI."
+    modes: ClassVar[dict[str, Mode]] = {
+        "error_remediation": Mode("Say what is wrong with the move, then give the best one in UCI.", withholds=False),
+        "comparative": Mode("Weigh the move against the best alternatives, naming them in UCI.", withholds=False),
+        "strategic": Mode("Describe the plan behind the best move. Name neither it nor its square.", withholds=True),
+        "socratic": Mode("Ask one or two questions that lead to the best move without naming it.", withholds=True),
+    }
 
     def __init__(
         self,
@@ -64,7 +74,7 @@ class ChessPrompter(StudentPrompter):
         names = ("kind", "detail", "show_fen", "hint", "hint_moves", "hint_depth")
         return {name: getattr(self, name) for name in names}
 
-    def question(self, record: Record) -> str:
+    def question(self, record: Episode) -> str:
         """Each move begins a line, so that its tokens are those of the reply."""
         board, details = chess.Board(record.problem), record.details
         lines = _game_so_far(details) if self.detail == "full" else []
@@ -77,13 +87,13 @@ class ChessPrompter(StudentPrompter):
             lines += ["Candidates:", *(f"{move} {words}" for move, words in hint.items())]
         return "\n".join(lines)
 
-    def hinted(self, records: Sequence[Record], engine: Stockfish) -> list[Record]:
+    def hinted(self, records: Sequence[Episode], engine: Stockfish) -> list[Episode]:
         """The records with their candidates, each of which has a few words or its probability beside it."""
         places = [i for i, r in enumerate(records) if self.hint == "maia2" or (self.hint == "engine" and not r.guided)]
         hints = dict(zip(places, self._hints([records[i] for i in places], engine), strict=True)) if places else {}
         return [replace(r, details=r.details | {"hint": hints[i]}) if i in hints else r for i, r in enumerate(records)]
 
-    def _hints(self, records: Sequence[Record], engine: Stockfish) -> list[dict[str, str]]:
+    def _hints(self, records: Sequence[Episode], engine: Stockfish) -> list[dict[str, str]]:
         if self.hint == "maia2":
             return [{move: f"{p:.0%}" for move, p in some.items()} for some in likely_moves(records, self.hint_moves)]
         fens = [record.problem for record in records]
@@ -92,32 +102,48 @@ class ChessPrompter(StudentPrompter):
             for fen, lines in zip(fens, engine.at_depth(self.hint_depth).best(fens, self.hint_moves), strict=True)
         ]
 
-    def options(self, record: Record) -> tuple[str, ...]:
+    def options(self, record: Episode) -> tuple[str, ...]:
         return legal_moves(record.problem)
 
     def normalise(self, text: str) -> str:
         text = text.rpartition("</think>")[2].strip().lower()
         return "".join(move.groups()) if (move := UCI.search(text)) else text
 
-    def read(self, record: Record, reply: str) -> str:
+    def answer_in(self, record: Episode, reply: str) -> str:
         """A model that writes freely, or a user, may name the move in algebraic notation."""
-        reply, board = super().read(record, reply), chess.Board(record.problem)
+        reply, board = super().answer_in(record, reply), chess.Board(record.problem)
         for spelling in (reply.strip(" .!?*`\"'"), self.normalise(reply)):
             with suppress(ValueError):
                 return board.parse_san(spelling).uci()
         return self.normalise(reply)
 
-    def states_target(self, record: Record) -> bool:
-        return states_move(record.guidance, chess.Board(record.problem), chess.Move.from_uci(record.expected))
+    def grade(self, record: Episode, answer: str) -> float:
+        """1 for the engine's move, down to 0 for one that loses five pawns or is illegal."""
+        if (move := self.answer_in(record, answer)) not in legal_moves(record.problem):
+            return 0.0
+        (judgement,) = judge(standing_engine(), [(record.problem, move)])
+        return 1 - min(judgement.loss / WORST_LOSS, 1)
 
-    def pose(self, record: Record) -> Record:
+    def is_wrong(self, record: Episode) -> bool:
+        return record.key is not None and not self.same(record.answer, record.key)
+
+    def advise(self, record: Episode) -> str:
+        return TEMPLATES[record.mode](judgement_of(record), Random(derive_seed(record.id)))
+
+    def facts(self, record: Episode) -> str:
+        return facts(judgement_of(record))
+
+    def states_target(self, record: Episode) -> bool:
+        return states_move(record.guidance, chess.Board(record.problem), chess.Move.from_uci(str(record.target)))
+
+    def pose(self, record: Episode) -> Episode:
         fen = _playable(record.problem)
         usual = record.details.get("repertoire", {}).get(position_of(fen), {})
         record = replace(record, problem=fen, details={"usual": usual, "rating": record.details.get("rating")})
         if record.guided:
-            if (move := self.read(record, record.answer)) not in (legal := legal_moves(fen)):
+            if (move := self.answer_in(record, record.answer)) not in (legal := legal_moves(fen)):
                 raise UserError(f"{record.answer!r} is not legal in {fen}. The legal moves are {name_some(legal)}.")
-            record = replace(record, answer=move, request=REQUEST)
+            record = replace(record, turns=(Turn("student", move), *record.turns[1:]), request=REQUEST)
         return self.hinted([record], standing_engine())[0]
 
 

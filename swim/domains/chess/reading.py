@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from swim.core.episode import Episode
 from swim.domains.chess.pgn import pgn_files
 from swim.domains.chess.picking import Tally, pick_games
 from swim.domains.chess.positions import Played, read_player
 from swim.students.pseudonyms import pseudonym
-from swim.students.records import Record
 
-Reading = tuple[list[Record], dict[tuple[str, bool], Played], Tally]
+Reading = tuple[list[Episode], dict[tuple[str, bool], Played], Tally]
 """The records, each side of a game by its id and colour, and what became of every game."""
 
 
@@ -38,7 +38,7 @@ def _read(request: Request, _versions: object) -> Reading:
         return bool(request.wanted) and any(pseudonym(player, keyed) in request.wanted for keyed in (True, False))
 
     games, tally = pick_games(request.path, request.count, request.min_games, request.max_games, named)
-    records: list[Record] = []
+    records: list[Episode] = []
     sides: dict[tuple[str, bool], Played] = {}
     for player, own in games.items():
         moves, played = read_player(player, own, request.moves_per_game, request.seed)

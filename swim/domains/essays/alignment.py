@@ -10,9 +10,10 @@ from typing import Any
 import torch
 
 from swim.core.data import SwimDataModule
+from swim.core.episode import Episode
 from swim.core.paths import Source
-from swim.core.protocols import Evaluation, Evaluator, Reward
-from swim.core.records import Example, Output
+from swim.core.records import Output
+from swim.core.rewards import Evaluation, Evaluator, Reward
 from swim.core.rubric import Rubric, Scores
 from swim.core.runs import find_model_dir
 from swim.domains.essays.scorers.loading import copy_verifier, verifier_for
@@ -21,13 +22,13 @@ from swim.eval.scoring.base import Scorer
 from swim.eval.scoring.stored import VERIFIER_FOLDER, refuse_as_reward, refuse_weak_verifier, scorer_dir
 
 
-def trait_errors(predicted: Scores, target: Example, rubric: Rubric) -> dict[str, float]:
+def trait_errors(predicted: Scores, target: Episode, rubric: Rubric) -> dict[str, float]:
     """The distance from each target score, as a share of that trait's range."""
     scales = rubric.tasks[target.task].traits
     return {trait: abs(predicted[trait] - score) / scales[trait].span for trait, score in target.scores.items()}
 
 
-def par(predicted: Scores, target: Example, rubric: Rubric) -> float:
+def par(predicted: Scores, target: Episode, rubric: Rubric) -> float:
     """The Proficiency Alignment Reward: equation 2 of the SWIM paper."""
     return 1 - fmean(trait_errors(predicted, target, rubric).values())
 

@@ -7,11 +7,10 @@ from statistics import fmean
 from typing import Any, Literal
 
 from swim.core.batches import by_task
-from swim.core.data import SwimDataModule
+from swim.core.episode import Episode
 from swim.core.errors import UserError
 from swim.core.hashing import derive_seed, example_hash
-from swim.core.protocols import Message
-from swim.core.records import Example
+from swim.core.prompter import Message, SplitData
 from swim.core.rubric import Rubric, Task
 from swim.domains.essays.descriptors import Ladder, contrast, describe, own_ladder, spread_ladder
 from swim.domains.essays.prompts import EssayPrompter
@@ -50,9 +49,9 @@ class BaselinePrompter(EssayPrompter):
         self.descriptors = descriptors or {}
         self.stock_descriptors: Mapping[str, Mapping[str, Sequence[str]]] = {}
         """Those that swim has for a known corpus, by task and trait."""
-        self.examples: dict[str, list[Example]] = {}
+        self.examples: dict[str, list[Episode]] = {}
 
-    def setup(self, data: SwimDataModule) -> None:
+    def setup(self, data: SplitData) -> None:
         rubric = data.rubric
         for trait, texts in self.descriptors.items():
             if trait not in rubric.traits or len(texts) < 2:
@@ -75,7 +74,7 @@ class BaselinePrompter(EssayPrompter):
                 )
             self.examples[name] = spanning(pool, self.shots, rubric.tasks[name], data.split_seed)
 
-    def messages(self, target: Example, rubric: Rubric) -> list[Message]:
+    def messages(self, target: Episode, rubric: Rubric) -> list[Message]:
         """Each shot is a turn of its own. Only the first turn states the task."""
         ladders = self._ladders(target.task, rubric)
         shots = [shot for shot in self.examples[target.task] if shot.id != target.id] if self.shots else []
@@ -107,13 +106,13 @@ class BaselinePrompter(EssayPrompter):
         return {trait: ladder for trait, ladder in ladders.items() if len(ladder) > (self.method == "ctp")}
 
 
-def spanning(pool: Sequence[Example], count: int, task: Task, seed: int) -> list[Example]:
+def spanning(pool: Sequence[Episode], count: int, task: Task, seed: int) -> list[Episode]:
     """The essays nearest to even steps from the lowest overall score to the highest, shuffled.
 
     Where there is no overall score, the mean of the traits stands for it.
     """
 
-    def strength(essay: Example) -> float:
+    def strength(essay: Episode) -> float:
         traits = ["overall"] if "overall" in essay.scores else essay.scores
         return fmean(task.traits[trait].fraction(essay.scores[trait]) for trait in traits)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from swim.core.arrays import read_arrays, write_arrays
-from swim.core.records import Example
+from swim.core.episode import Episode
 from swim.core.rubric import Rubric
 from swim.core.runs import reading
 from swim.core.spelling import fold
@@ -45,7 +45,7 @@ class Quotations:
     Its shingles overlap, so it is never stored.
     """
 
-    def __init__(self, examples: Sequence[Example], rubric: Rubric) -> None:
+    def __init__(self, examples: Sequence[Episode], rubric: Rubric) -> None:
         essays = {tuple(_words(example.text)) for example in examples}
         own = (shingle for words in essays for shingle in set(_shingles(words, 1)))
         shingles, counts = np.unique(np.fromiter(own, np.int64), return_counts=True)
@@ -69,7 +69,7 @@ class CopyCheck:
     owners: np.ndarray
 
     @classmethod
-    def of(cls, examples: Sequence[Example], rubric: Rubric) -> CopyCheck:
+    def of(cls, examples: Sequence[Episode], rubric: Rubric) -> CopyCheck:
         quotable = _quotable(rubric)
         essays = [_words(example.text) for example in examples]
         pairs = [(s, owner) for owner, words in enumerate(essays) for s in set(_shingles(words, SHINGLE_WORDS))]

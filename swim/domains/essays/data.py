@@ -7,11 +7,9 @@ from typing import Any
 from swim.core.data import SwimDataModule
 from swim.core.runs import QUOTES, write_json
 from swim.domains.essays.copies import CopyCheck, Quotations
-from swim.domains.essays.prompts import EssayPrompter
+from swim.domains.essays.prompts import DECODING_FILE, EssayPrompter
 from swim.domains.essays.public_ids import public_ids
 from swim.domains.essays.word_guide import save_guides
-
-DECODING_FILE = "decoding.json"
 
 
 class EssayDataModule(SwimDataModule):
@@ -22,6 +20,7 @@ class EssayDataModule(SwimDataModule):
     """
 
     prompter: EssayPrompter
+    family = "essays"
 
     def __init__(self, prompt: EssayPrompter | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)

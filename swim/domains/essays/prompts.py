@@ -2,22 +2,27 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
+from pathlib import Path
 from random import Random
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from swim.core.batches import by_task
+from swim.core.episode import Episode
 from swim.core.errors import UserError
-from swim.core.protocols import Message, Prompter, TokenBias
-from swim.core.records import Example
+from swim.core.prompter import Message, Prompter, TokenBias
 from swim.core.rubric import Rubric, Scale
+from swim.core.runs import Manifest, read_json
+from swim.core.stored import own_prompter_needed
 from swim.domains.essays.lengths import LengthPlan
 from swim.domains.essays.profiles import ProfileBook, RealProfile
-from swim.domains.essays.word_guide import WordGuide
+from swim.domains.essays.word_guide import WordGuide, load_guides
 
 ROLE = (
     "You write as a school student whose work earned the given scores, faults included. "
     "Reply with the essay alone, and never mention scores or a rubric."
 )
+ROLES = {"student": "assistant", "tutor": "user"}
+DECODING_FILE = "decoding.json"
 LEVEL_WORDS = ("very poor", "weak", "average", "good", "excellent")
 MOST_GUIDANCE = 20
 STORED_METHODS = ("messages", "_line", "decoding")
@@ -75,7 +80,7 @@ class EssayPrompter(Prompter):
         self.profiles = ProfileBook()
         self._length_plans: dict[str, LengthPlan] = {}
 
-    def messages(self, target: Example, rubric: Rubric) -> list[Message]:
+    def messages(self, target: Episode, rubric: Rubric) -> list[Message]:
         task = rubric.tasks[target.task]
         parts = [f"Passage:\n{task.passage}"] if task.passage and self.passage else []
         if task.text:
@@ -84,7 +89,8 @@ class EssayPrompter(Prompter):
         traits.sort(key=lambda trait: (trait == "overall") == (self.levels == "words"))
         profile = "\n".join(["Scores:", *(self._line(t, target.scores[t], task.traits[t]) for t in traits)])
         parts.insert(len(parts) if self.order == "task_first" else 0, profile)
-        return [{"role": "system", "content": ROLE}, {"role": "user", "content": "\n\n".join(parts)}]
+        later = [{"role": ROLES[turn.speaker], "content": turn.text} for turn in target.turns]
+        return [{"role": "system", "content": ROLE}, {"role": "user", "content": "\n\n".join(parts)}, *later]
 
     def _line(self, trait: str, score: float, scale: Scale) -> str:
         name = trait.replace("_", " ").title()
@@ -97,6 +103,16 @@ class EssayPrompter(Prompter):
         kind = "custom" if own else "essay"
         return {"kind": kind, "order": self.order, "levels": self.levels, "passage": self.passage}
 
+    @classmethod
+    def restored(cls, options: dict[str, Any], model_dir: Path) -> Self:
+        decoding = read_json(model_dir / DECODING_FILE)
+        if decoding.pop(OWN_CLASS, False) and cls is EssayPrompter:
+            raise own_prompter_needed(model_dir)
+        prompter = cls(**options, **decoding)
+        prompter.profiles = ProfileBook.load(model_dir)
+        prompter.guides = load_guides(model_dir, Manifest.read(model_dir).rubric) if prompter.is_guided else {}
+        return prompter
+
     def decoding(self) -> dict[str, Any]:
         """The options that bear on sampling alone, and whether a subclass may have changed it."""
         names = ("plan_length", "length_spread", "level_guidance", "topic_guidance")
@@ -107,7 +123,7 @@ class EssayPrompter(Prompter):
     def is_guided(self) -> bool:
         return bool(self.level_guidance or self.topic_guidance or self.rollout_topic_guidance)
 
-    def fit_guidance(self, examples: Sequence[Example], rubric: Rubric, encode: Callable[[str], Sequence[int]]) -> None:
+    def fit_guidance(self, examples: Sequence[Episode], rubric: Rubric, encode: Callable[[str], Sequence[int]]) -> None:
         pools = by_task(examples) if self.is_guided else {}
         self.guides = {task: WordGuide.fit(essays, rubric.tasks[task], encode) for task, essays in pools.items()}
 
@@ -116,17 +132,17 @@ class EssayPrompter(Prompter):
         other.topic_guidance = self.rollout_topic_guidance
         return other
 
-    def token_bias(self, target: Example, rubric: Rubric) -> TokenBias | None:
+    def token_bias(self, target: Episode, rubric: Rubric) -> TokenBias | None:
         if (guide := self.guides.get(target.task)) is None:
             return None
         return guide.bias(target.scores, rubric.tasks[target.task], self.level_guidance, self.topic_guidance)
 
-    def fit(self, examples: Sequence[Example], token_counts: Sequence[int]) -> None:
+    def fit(self, examples: Sequence[Episode], token_counts: Sequence[int]) -> None:
         self.profiles, self._length_plans = ProfileBook(), {}
         for example, tokens in zip(examples, token_counts, strict=True):
             self.profiles.tasks.setdefault(example.task, []).append(RealProfile(example.scores, tokens))
 
-    def planned_length(self, target: Example, rubric: Rubric, rng: Random) -> int | None:
+    def planned_length(self, target: Episode, rubric: Rubric, rng: Random) -> int | None:
         if not (self.plan_length and (essays := self.profiles.tasks.get(target.task))):
             return None
         if target.task not in self._length_plans:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from swim.core.batches import by_task
-from swim.core.records import Example
+from swim.core.episode import Episode
 from swim.students.pseudonyms import keyed_digest
 
 WORD = re.compile(r"[^\W\d_]{2,}")
@@ -13,7 +13,7 @@ HEXADECIMAL = re.compile(r"(?=.*\d)[0-9a-fA-F-]{8,}")
 FEWEST_ALIKE = 20
 
 
-def public_ids(essays: Sequence[Example]) -> dict[str, str]:
+def public_ids(essays: Sequence[Episode]) -> dict[str, str]:
     """An id stays as it is if each of its words is in its task's name, or in every id of a large task: `essay_12`."""
     shown = {}
     for task, own in by_task(essays).items():

@@ -11,8 +11,9 @@ import torch
 
 from swim.core.batches import by_task, stratified_subset
 from swim.core.data import SwimDataModule
-from swim.core.protocols import Reward
-from swim.core.records import Example, Output
+from swim.core.episode import Episode
+from swim.core.records import Output
+from swim.core.rewards import Reward
 from swim.eval.agreement import FEWEST_ESSAYS
 from swim.text.checker import Checker
 from swim.text.offline import OfflineChecker
@@ -148,11 +149,11 @@ class Realism(Reward):
             f"realism_gap/{name}": fmean(gap[i] for gap in self.gaps) for i, name in enumerate(self.names) if self.gaps
         }
 
-    def _group(self, target: Example, measures: np.ndarray) -> Group:
+    def _group(self, target: Episode, measures: np.ndarray) -> Group:
         real, level = self.real.get(target.task, self.all_real), self._level(target)
         return Group(target.task, level, measures / real.spread, real.peers(level) / real.spread)
 
-    def _level(self, example: Example) -> float:
+    def _level(self, example: Episode) -> float:
         return self.rubric.strength(example.task, example.scores)
 
     def _measure(self, texts: Sequence[str], in_training: bool = False) -> np.ndarray:

@@ -4,32 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from swim.core.episode import Episode, Turn
 from swim.core.errors import UserError
-from swim.core.hardware import default_device
 from swim.core.hashing import derive_seed
-from swim.core.records import Example
 from swim.core.rubric import Rubric, Task
-from swim.core.runs import Manifest, read_json, require_model_dir
+from swim.core.subject import Subject
 from swim.domains.essays.alignment import par, score_outputs
 from swim.domains.essays.copies import CopyCheck
-from swim.domains.essays.data import DECODING_FILE
 from swim.domains.essays.drawing import Drawing
 from swim.domains.essays.naming import Profile
-from swim.domains.essays.prompts import OWN_CLASS, EssayPrompter
+from swim.domains.essays.prompts import EssayPrompter
 from swim.domains.essays.scorers.loading import load_scorer
 from swim.domains.essays.simulated import SimulatedEssay, write_essays
 from swim.domains.essays.targets import Planner, Target
-from swim.domains.essays.word_guide import load_guides
 from swim.eval.scoring.base import Scorer
 from swim.eval.scoring.stored import scorer_dir
-from swim.lm.samplers.auto import AutoSampler
-from swim.lm.stored import frozen_generator
+from swim.lm.agents import TrainedAgent
 from swim.lm.writer import Writer
 from swim.tables.output_file import check_output
 
@@ -37,35 +33,53 @@ SAVE_GROWTH = 1.25
 ATTEMPTS = 8
 
 
-@dataclass
-class Simulator:
-    """A generator with the verifier, real profiles and copy check that its run carries."""
+class Essays(Subject):
+    """Essays as a subject for an `Env`: a verifier grades them."""
 
-    writer: Writer
-    planner: Planner
-    copies: CopyCheck
-    verifier: Scorer | None
+    kind = "essays"
 
-    @classmethod
-    def load(
-        cls,
-        run: str | Path,
-        device: torch.device | str | None = None,
-        prompter_class: type[EssayPrompter] | None = None,
-        scorer_class: type[Scorer] | None = None,
-    ) -> Simulator:
-        """A run that was trained with a prompter or scorer of your own is loaded only if you pass that class."""
-        planner, model_dir = Planner.load(run), require_model_dir(run)
-        manifest = Manifest.read(model_dir)
-        prompter = _stored_prompter(model_dir, manifest.settings["prompt"], prompter_class or EssayPrompter)
-        prompter.profiles = planner.book
-        prompter.guides = load_guides(model_dir, manifest.rubric) if prompter.is_guided else {}
-        copies = CopyCheck.load(model_dir)
-        device = torch.device(device or default_device())
-        verifier = load_scorer(run, device, scorer_class) if scorer_dir(run) != model_dir else None
-        lm = frozen_generator(model_dir, device)
-        writer = Writer(lm, prompter, manifest.rubric, AutoSampler(), manifest.settings["max_new_tokens"])
-        return cls(writer, planner, copies, verifier)
+    def __init__(self, rubric: Rubric, verifier: Scorer | None) -> None:
+        super().__init__()
+        self.rubric = rubric
+        self.verifier = verifier
+
+    def grade(self, episode: Episode, answer: str) -> float:
+        """The mean of the verifier's unrounded scores, each from 0 at the bottom of its scale to 1 at the top."""
+        if self.verifier is None:
+            raise UserError("Grading needs a verifier, and this run was trained without swim.ProfileAlignment.")
+        (scores,) = self.verifier.expected([Episode(episode.id, episode.task, "test", answer)])
+        return self.rubric.strength(episode.task, scores) if answer else 0.0
+
+
+class Simulator(TrainedAgent):
+    """A model that writes essays, with the verifier, real profiles and copy check that its run carries."""
+
+    family = "essays"
+
+    def __init__(
+        self, model_dir: Path, prompter: EssayPrompter, device: torch.device, scorer_class: type[Scorer] | None = None
+    ) -> None:
+        self.copies = CopyCheck.load(model_dir)
+        self.verifier = load_scorer(model_dir, device, scorer_class) if scorer_dir(model_dir) != model_dir else None
+        super().__init__(model_dir, prompter, device)
+        self.planner = Planner(self.rubric, prompter.profiles)
+        self.subject = Essays(self.rubric, self.verifier)
+
+    def episode(self, profile: Profile | None = None, task: str | int | None = None, seed: int = 0) -> Episode:
+        """An essay to write. Traits that `profile` leaves out are filled from a real essay."""
+        (target,) = self.planner.plan(profile, task=task, seed=seed)
+        return Episode(task=target.task, scores=target.scores, problem=self.rubric.tasks[target.task].text)
+
+    def draw(self, episodes: Sequence[Episode], seeds: Sequence[int], temperature: float) -> list[Turn]:
+        """As in `simulate`, a draw that copies a training essay is made again."""
+        targets = [
+            Target(e.task, e.scores, seed, (), 0, turns=e.turns) for e, seed in zip(episodes, seeds, strict=True)
+        ]
+        essays = self._write(targets, Drawing(temperature=temperature))
+        return [
+            Turn("student", e.text, None, e.finished, "" if e.text else "every draw was empty or a copy")
+            for e in essays
+        ]
 
     @property
     def rubric(self) -> Rubric:
@@ -128,7 +142,10 @@ class Simulator:
         """The best usable draw for each target that has one."""
         new_tasks = {target.task: target.new_task for target in targets.values() if target.new_task}
         writer, verifier = self._for_new_tasks(new_tasks)
-        requests = [Example(str(row), target.task, "test", "", target.scores) for row, target in targets.items()]
+        requests = [
+            Episode(str(row), target.task, "test", "", target.scores, turns=target.turns)
+            for row, target in targets.items()
+        ]
         seeds = [derive_seed(target.seed, attempt) for target in targets.values()]
         outputs = [rollout.output for rollout in writer.write(requests, seeds, drawing.best_of, drawing.temperature)]
         copied = {output.text for output in outputs if self.copies.is_copy(output.text)}
@@ -152,17 +169,3 @@ class Simulator:
         prompter.guides = {name: guide for name, guide in prompter.guides.items() if name not in tasks}
         writer = replace(self.writer, prompter=prompter, rubric=replace(self.rubric, tasks=self.rubric.tasks | tasks))
         return writer, self.verifier and self.verifier.for_new_tasks(tasks)
-
-
-def _stored_prompter(model_dir: Path, layout: dict[str, Any], prompter_class: type[EssayPrompter]) -> EssayPrompter:
-    options = {name: value for name, value in layout.items() if name != "kind"}
-    decoding = read_json(model_dir / DECODING_FILE)
-    is_own = decoding.pop(OWN_CLASS, False) or layout.get("kind") != "essay"
-    if not is_own or prompter_class is not EssayPrompter:
-        prompter = prompter_class(**options, **decoding)
-        if prompter.layout() == layout:
-            return prompter
-        raise UserError(f"{model_dir} was not trained with the prompter {prompter_class.__name__}. Leave it out.")
-    raise UserError(
-        f"{model_dir} was trained with a prompter of your own. Name its class with --prompter-class (prompter_class)."
-    )

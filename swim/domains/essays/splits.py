@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from swim.core.episode import SPLITS, Episode, Split, text_key
 from swim.core.hashing import digest
-from swim.core.records import SPLITS, Example, Split, text_key
 
 DEFAULT_SHARES = (70, 15, 15)
 FEWEST_TO_DIVIDE = 4
@@ -38,7 +38,7 @@ def linked_groups(*labelings: Sequence[str]) -> list[list[int]]:
 
 
 def draw_splits(
-    examples: Sequence[Example], students: Sequence[str], shares: Sequence[float], seed: int
+    examples: Sequence[Episode], students: Sequence[str], shares: Sequence[float], seed: int
 ) -> list[Split]:
     """A split for each example, in `shares` of each task, the smallest together. The order of texts has no effect."""
     sizes = Counter(example.task for example in examples)
@@ -61,6 +61,6 @@ def draw_splits(
     return [splits[position] for position in range(len(examples))]
 
 
-def count_straddlers(labels: Sequence[str], examples: Sequence[Example]) -> int:
+def count_straddlers(labels: Sequence[str], examples: Sequence[Episode]) -> int:
     """How many labels are in more than one split."""
     return sum(len({examples[position].split for position in group}) > 1 for group in linked_groups(labels))

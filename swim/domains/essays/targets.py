@@ -8,13 +8,15 @@ from functools import cache
 from pathlib import Path
 from random import Random
 
-from swim.core.errors import UserError, name_some
+from swim.core.episode import Turn
+from swim.core.errors import Remark, UserError, name_some
 from swim.core.hashing import derive_seed
 from swim.core.rubric import Rubric, Scores, Task
-from swim.core.runs import Manifest, require_model_dir
+from swim.core.runs import Manifest
 from swim.core.spelling import clean_text
+from swim.core.stored import generator_dir
 from swim.domains.essays.naming import Profile, find_task, lending_task, only_task, parse_profile, row_tasks
-from swim.domains.essays.profiles import PROFILES_FILE, ProfileBook
+from swim.domains.essays.profiles import ProfileBook
 from swim.tables.cells import is_filled
 from swim.tables.reading import read_table
 
@@ -33,6 +35,7 @@ class Target:
         real_essays: How many training essays on the task had the scores that were asked for.
         source: The id, or else the row, of the profile in the user's table.
         new_task: An assignment to write on in place of the task's own.
+        turns: Earlier drafts, and a tutor's feedback on them.
     """
 
     task: str
@@ -42,6 +45,7 @@ class Target:
     real_essays: int
     source: str = ""
     new_task: Task | None = None
+    turns: tuple[Turn, ...] = ()
 
 
 Wish = tuple[str, Scores, str]
@@ -56,11 +60,7 @@ class Planner:
 
     @classmethod
     def load(cls, run: str | Path) -> Planner:
-        model_dir = require_model_dir(run)
-        if not (model_dir / PROFILES_FILE).exists():
-            raise UserError(
-                f"{run} holds no model that writes essays. Name an SFT or GRPO run; for a tutor, use `swim advise`."
-            )
+        model_dir = generator_dir(run, "essays")
         return cls(Manifest.read(model_dir).rubric, ProfileBook.load(model_dir))
 
     def plan(
@@ -113,7 +113,7 @@ class Planner:
         task_column, id_column = None if task else table.find("task"), table.find("id")
         used = {*columns.values(), task_column, id_column}
         if unused := [repr(column[:40]) for i, column in enumerate(table.columns) if i not in used]:
-            warnings.warn(f"{path}: these columns are not used: {name_some(unused)}.", stacklevel=3)
+            warnings.warn(f"{path}: these columns are not used: {name_some(unused)}.", Remark, stacklevel=3)
         if task_column is None:
             tasks = [task or only_task(self.rubric)] * len(table.rows)
         else:

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from swim.core.arrays import read_arrays, write_arrays
-from swim.core.protocols import TokenBias
-from swim.core.records import Example
+from swim.core.episode import Episode
+from swim.core.prompter import TokenBias
 from swim.core.rubric import Rubric, Scores, Task
 from swim.core.runs import private_twin, reading
 
@@ -34,7 +34,7 @@ class WordGuide:
     rare: np.ndarray | None = None
 
     @classmethod
-    def fit(cls, essays: Sequence[Example], task: Task, encode: Callable[[str], Sequence[int]]) -> WordGuide:
+    def fit(cls, essays: Sequence[Episode], task: Task, encode: Callable[[str], Sequence[int]]) -> WordGuide:
         """One Newton step of a Poisson regression for each token. The prior keeps rare tokens' slopes near zero."""
         texts = [encode(essay.text) for essay in essays]
         lengths, used = np.array([len(text) for text in texts]), np.concatenate(texts)

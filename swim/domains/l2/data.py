@@ -6,22 +6,22 @@ from dataclasses import astuple, replace
 from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import Any, ClassVar
+from typing import Any
 
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+from swim.core.episode import Episode
 from swim.core.errors import UserError, name_some
-from swim.core.records import LeftOut
+from swim.core.records import Attempts, LeftOut
 from swim.domains.l2 import baselines
 from swim.domains.l2.fidelity import error_profile_similarity
-from swim.domains.l2.guidance import DELETE, MODES, advice, excerpt
+from swim.domains.l2.guidance import DELETE, excerpt
 from swim.domains.l2.profiles import full_profile, short_profile
 from swim.domains.l2.prompts import L2Prompter
 from swim.domains.l2.sources import Sources
 from swim.domains.l2.table import NAMES
 from swim.students.columns import refuse_unknown_fields
 from swim.students.data import Baseline, StudentDataModule
-from swim.students.records import Attempts, Mode, Record
 from swim.text.checker import WORD, Checker
 from swim.text.offline import OfflineChecker
 
@@ -57,7 +57,6 @@ class L2DataModule(StudentDataModule):
     """
 
     prompter: L2Prompter
-    modes: ClassVar[dict[str, Mode]] = MODES
 
     def __init__(
         self,
@@ -96,24 +95,24 @@ class L2DataModule(StudentDataModule):
                 continue
             details = {name: getattr(writing, name) for name in ("level", "band", "unit", "nationality", "grade")}
             details["edits"] = [astuple(edit) for edit in marked.edits]
-            answer: dict[str, Any] = {"problem": writing.topic, "answer": marked.text, "key": marked.corrected}
-            records.append(Record(student=writing.learner, time=writing.time, details=details, **answer))
+            answer: dict[str, Any] = {"problem": writing.topic, "text": marked.text, "key": marked.corrected}
+            records.append(Episode(student=writing.learner, time=writing.time, details=details, **answer))
         notes = [f"{counts.total():,} writings by {len(counts):,} learners; those of {len(wanted):,} were read."]
         notes.append(f"Fidelity compares errors as found by {self.checker.name}.")
         if not self.path:
             notes.append("The bundled sample is synthetic: a model wrote its essays and their corrections.")
         return Attempts(records, left_out, sources.notes + notes)
 
-    def prepare(self, records: Sequence[Record]) -> list[Record]:
+    def prepare(self, records: Sequence[Episode]) -> list[Episode]:
         return [self._prepared(record) for record in records]
 
-    def profile(self, earlier: Sequence[Record], upcoming: Record | None) -> str:
+    def profile(self, earlier: Sequence[Episode], upcoming: Episode | None) -> str:
         return short_profile(earlier) if self.short_profile else full_profile(earlier, upcoming)
 
-    def is_public(self, profile: str, records: Sequence[Record]) -> bool:
+    def is_public(self, profile: str, records: Sequence[Episode]) -> bool:
         return profile == short_profile(records)
 
-    def corrections(self, records: Sequence[Record]) -> list[Record]:
+    def corrections(self, records: Sequence[Episode]) -> list[Episode]:
         guided = []
         for record in records:
             for start, end, right, kind in record.details["edits"]:
@@ -124,19 +123,10 @@ class L2DataModule(StudentDataModule):
                 if is_visible and words <= (self.max_span_words or words):
                     request = excerpt(record.answer, start, end, self.excerpt_margin)
                     details = record.details | {"kind": kind, "wrong": wrong}
-                    guided.append(replace(record, target=right or DELETE, request=request, details=details))
+                    guided.append(record.corrected(right or DELETE, request=request, details=details))
         return guided
 
-    def advise(self, record: Record) -> str:
-        return advice(record.mode, record.details["kind"])
-
-    def facts(self, record: Record) -> str:
-        return (
-            f"A learner of {self.prompter.language} wrote: {record.request}\n"
-            f"The kind of error in the brackets: {record.details['kind']}\nThe correction: {record.target}"
-        )
-
-    def fidelity(self, records: Sequence[Record], answers: Sequence[str]) -> list[float]:
+    def fidelity(self, records: Sequence[Episode], answers: Sequence[str]) -> list[float]:
         real = self._rates([record.answer for record in records])
         return list(map(error_profile_similarity, self._rates(answers), real))
 
@@ -162,11 +152,11 @@ class L2DataModule(StudentDataModule):
                 "--data.checker the same language."
             )
 
-    def _prepared(self, record: Record) -> Record:
+    def _prepared(self, record: Episode) -> Episode:
         if self.leak_keywords:
             record = replace(record, details=record.details | {"keywords": _keywords(record.answer)})
         if self.max_train_words and record.split == "train" and not record.guided:
-            record = replace(record, answer=_opening(record.answer, self.max_train_words))
+            record = replace(record, text=_opening(record.answer, self.max_train_words))
         return record
 
     def _rates(self, texts: Sequence[str]) -> list[dict[str, float]]:

@@ -2,8 +2,8 @@
 
 import re
 
+from swim.core.subject import Mode
 from swim.domains.l2.kinds import RULES
-from swim.students.records import Mode
 
 DELETE = "delete"
 GAP = "_"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 
-from swim.students.records import Record
+from swim.core.episode import Episode
 
 KINDS_SHOWN = 5
 PAIRS_SHOWN = 2
@@ -14,7 +14,7 @@ OPENING_CHARACTERS = 200
 NO_HISTORY = "This is the learner's first essay."
 
 
-def short_profile(earlier: Sequence[Record]) -> str:
+def short_profile(earlier: Sequence[Episode]) -> str:
     """One line, for small models and CPUs."""
     if not earlier:
         return NO_HISTORY
@@ -23,7 +23,7 @@ def short_profile(earlier: Sequence[Record]) -> str:
     return f"Errors per 100 words: {per_100_words:.0f}." + (f" Mostly: {mostly}." if mostly else "")
 
 
-def full_profile(earlier: Sequence[Record], upcoming: Record | None) -> str:
+def full_profile(earlier: Sequence[Episode], upcoming: Episode | None) -> str:
     """StudentSim's. Before guidance it has examples of each kind of error, and the essays closest to the task."""
     if not earlier:
         return NO_HISTORY
@@ -48,15 +48,15 @@ def full_profile(earlier: Sequence[Record], upcoming: Record | None) -> str:
     return "\n".join([*lines, "Earlier essays:", *map(_opening, shown[-ESSAYS_SHOWN:])])
 
 
-def _words(record: Record) -> int:
+def _words(record: Episode) -> int:
     return len(record.answer.split())
 
 
-def _kinds(records: Sequence[Record]) -> Counter[str]:
+def _kinds(records: Sequence[Episode]) -> Counter[str]:
     return Counter(kind for record in records for *_, kind in record.details["edits"])
 
 
-def _pairs(records: Sequence[Record], wanted: str) -> str:
+def _pairs(records: Sequence[Episode], wanted: str) -> str:
     pairs = dict.fromkeys(
         f'"{record.answer[start:end]}" -> "{correction}"'
         for record in records
@@ -66,8 +66,8 @@ def _pairs(records: Sequence[Record], wanted: str) -> str:
     return f" ({', '.join(list(pairs)[:PAIRS_SHOWN])})" if pairs else ""
 
 
-def _closest(earlier: Sequence[Record], task: Record) -> Sequence[Record]:
-    def is_near(record: Record) -> bool:
+def _closest(earlier: Sequence[Episode], task: Episode) -> Sequence[Episode]:
+    def is_near(record: Episode) -> bool:
         units = record.details["unit"], task.details["unit"]
         return all(unit.isdecimal() for unit in units) and abs(int(units[0]) - int(units[1])) <= 1
 
@@ -77,6 +77,6 @@ def _closest(earlier: Sequence[Record], task: Record) -> Sequence[Record]:
     return next((tier for tier in tiers if len(tier) >= ESSAYS_SHOWN), earlier)
 
 
-def _opening(record: Record) -> str:
+def _opening(record: Episode) -> str:
     grade = f" (grade {record.details['grade']:g})" if record.details["grade"] is not None else ""
     return f"- {record.problem}{grade}: {' '.join(record.answer[:OPENING_CHARACTERS].split())}"

@@ -5,20 +5,19 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from swim.core.episode import Episode, Turn
 from swim.core.errors import UserError
-from swim.core.protocols import Message
-from swim.core.records import Example
+from swim.core.prompter import Message
 from swim.core.rubric import Rubric
-from swim.domains.l2.guidance import DELETE, GAP, TEMPLATES
-from swim.students.prompts import StudentPrompter
-from swim.students.records import Record
+from swim.core.subject import Subject
+from swim.domains.l2.guidance import DELETE, GAP, MODES, TEMPLATES, advice
 
 LONGEST_CORRECTION = 32
 SPELLED_DELETE = re.compile(rf"\( ?{DELETE} ?\)")
 MARKED_SPAN = re.compile(r"\[[^\[\]]+\]")
 
 
-class L2Prompter(StudentPrompter):
+class L2Prompter(Subject):
     """Whatever is the same for every record is in the system turn, which is computed once.
 
     Args:
@@ -28,6 +27,7 @@ class L2Prompter(StudentPrompter):
     """
 
     kind = "l2"
+    modes = MODES
     role = (
         "You are a language learner. Write essays as this learner does, with their usual mistakes. When a tutor shows "
         f"you an excerpt, reply only with the words that should replace the part in [brackets], or with {DELETE} if "
@@ -42,7 +42,7 @@ class L2Prompter(StudentPrompter):
     def layout(self) -> dict[str, Any]:
         return {"kind": self.kind, "language": self.language, "show_essay": self.show_essay}
 
-    def question(self, record: Record) -> str:
+    def question(self, record: Episode) -> str:
         facts = {
             "Topic": record.problem,
             "Level": record.details.get("level"),
@@ -51,14 +51,13 @@ class L2Prompter(StudentPrompter):
         }
         return "\n".join([f"Write in {self.language}.", *(f"{name}: {fact}" for name, fact in facts.items() if fact)])
 
-    def messages(self, target: Example, rubric: Rubric) -> list[Message]:
-        assert isinstance(target, Record)
+    def messages(self, target: Episode, rubric: Rubric) -> list[Message]:
         turns = super().messages(target, rubric)
         if self.show_essay or not target.guided:
             return turns
         return [turns[0], {"role": "user", "content": f"{target.profile}\n\n{turns[-1]['content']}".strip()}]
 
-    def longest_reply(self, target: Example) -> int | None:
+    def longest_reply(self, target: Episode) -> int | None:
         return LONGEST_CORRECTION if self.greedy(target) else None
 
     def normalise(self, text: str) -> str:
@@ -66,11 +65,20 @@ class L2Prompter(StudentPrompter):
         text = " ".join(html.unescape(text).lower().split())
         return DELETE if SPELLED_DELETE.fullmatch(text) else text
 
-    def states_target(self, record: Record) -> bool:
+    def advise(self, record: Episode) -> str:
+        return advice(record.mode, record.details["kind"])
+
+    def facts(self, record: Episode) -> str:
+        return (
+            f"A learner of {self.language} wrote: {record.request}\n"
+            f"The kind of error in the brackets: {record.details['kind']}\nThe correction: {record.target}"
+        )
+
+    def states_target(self, record: Episode) -> bool:
         """A template is the same whatever the target, so a word such as "the" in it gives nothing away."""
         return record.guidance not in TEMPLATES and super().states_target(record)
 
-    def pose(self, record: Record) -> Record:
+    def pose(self, record: Episode) -> Episode:
         """The excerpt to mend is in the guidance, or else it is the answer."""
         if not record.guided or MARKED_SPAN.search(record.guidance + record.request):
             return record
@@ -80,4 +88,4 @@ class L2Prompter(StudentPrompter):
                 f"[{GAP}] where a word is missing."
             )
         unmarked = MARKED_SPAN.sub(lambda span: span[0][1:-1], record.answer.replace(f"[{GAP}] ", ""))
-        return replace(record, answer=unmarked, request=record.answer)
+        return replace(record, turns=(Turn("student", unmarked), *record.turns[1:]), request=record.answer)

@@ -8,10 +8,10 @@ from pathlib import Path
 from random import Random
 from typing import Any, Literal
 
+from swim.core.episode import Episode
 from swim.core.errors import UserError
 from swim.core.hashing import derive_seed
-from swim.core.records import LeftOut
-from swim.domains.math import guidance
+from swim.core.records import Attempts, LeftOut
 from swim.domains.math.assist import read_assist
 from swim.domains.math.audit import doubted
 from swim.domains.math.choices import commonest, shared_choices
@@ -22,8 +22,6 @@ from swim.domains.math.tables import FIELDS, read_tables
 from swim.students.chat_model import ChatModel
 from swim.students.columns import refuse_unknown_fields
 from swim.students.data import StudentDataModule
-from swim.students.profiles import track_record
-from swim.students.records import Attempts, Record
 
 SAMPLE = Path(__file__).parent / "sample"
 CHOICES = 4
@@ -43,8 +41,6 @@ class MathDataModule(StudentDataModule):
         context_attempts: So many of a student's first attempts only inform the profile.
         audit: A model that solves each problem. Those whose key it does not confirm only inform profiles.
     """
-
-    modes = guidance.MODES
 
     def __init__(
         self,
@@ -100,8 +96,8 @@ class MathDataModule(StudentDataModule):
             records, left_out, notes + ([] if self.path else ["This is the bundled sample. It is synthetic."])
         )
 
-    def prepare(self, records: Sequence[Record]) -> list[Record]:
-        def choices(record: Record, turn: str) -> tuple[str, ...]:
+    def prepare(self, records: Sequence[Episode]) -> list[Episode]:
+        def choices(record: Episode, turn: str) -> tuple[str, ...]:
             options = self._options(record)
             Random(derive_seed(self.split_seed, record.student, record.time, turn)).shuffle(options)
             return tuple(options)
@@ -111,56 +107,47 @@ class MathDataModule(StudentDataModule):
             for r in records
         ]
 
-    def profile(self, earlier: Sequence[Record], upcoming: Record | None) -> str:
-        lines = [track_record(earlier, self.is_wrong)]
+    def profile(self, earlier: Sequence[Episode], upcoming: Episode | None) -> str:
+        lines = [self.prompter.profile(earlier)]
         if self.history == "full":
             attempted = Counter(record.details["skill"] for record in earlier)
-            right = Counter(record.details["skill"] for record in earlier if not self.is_wrong(record))
+            right = Counter(record.details["skill"] for record in earlier if not self.prompter.is_wrong(record))
             lines += [
                 f"{skill or 'Other'}: {right[skill]} of {count} right" for skill, count in attempted.most_common()
             ]
             alike = [r for r in earlier if upcoming is None or r.details["skill"] == upcoming.details["skill"]]
             for record in alike[-ATTEMPTS_SHOWN:]:
-                verdict = f"wrong; the key is {record.key}" if self.is_wrong(record) else "right"
+                verdict = f"wrong; the key is {record.key}" if self.prompter.is_wrong(record) else "right"
                 lines.append(f"Earlier: {record.problem[:CHARACTERS_SHOWN]} Answered {record.answer} ({verdict})")
         return "\n".join(lines)
 
-    def judge(self, records: Sequence[Record], answers: Sequence[str]) -> list[float]:
+    def judge(self, records: Sequence[Episode], answers: Sequence[str]) -> list[float]:
         """A simulated answer is marked as a student's is: any right one stands for the key."""
 
-        def marked(record: Record, reply: str) -> str:
+        def marked(record: Episode, reply: str) -> str:
             answer = spelling(reply, record.key or "")
             name = record.details.get("problem_id")
             return str(record.key) if name and self.log.is_right(name, answer) else answer
 
         return super().judge(records, [marked(*pair) for pair in zip(records, answers, strict=True)])
 
-    def is_wrong(self, record: Record) -> bool:
-        return record.answer != record.key
-
-    def advise(self, record: Record) -> str:
-        return guidance.advise(record)
-
-    def facts(self, record: Record) -> str:
-        return super().facts(record) + (f"\nThe skill: {skill}" if (skill := record.details["skill"]) else "")
-
-    def _record(self, response: Response, history_only: bool) -> Record:
+    def _record(self, response: Response, history_only: bool) -> Episode:
         """A right answer equals its record's key, so that there is one right choice however it is spelt."""
         problem = self.log.problems[response.problem_id]
         answer, key = response.answer, problem.keys[0]
         if answer not in self._wrong[response.problem_id]:
             answer = key = key if self.choices == "shared" else answer
-        return Record(
+        return Episode(
             student=response.student,
             time=response.time,
             problem=problem.text,
-            answer=answer,
+            text=answer,
             key=key,
             details={"problem_id": response.problem_id, "skill": problem.skill},
             history_only=history_only,
         )
 
-    def _options(self, record: Record) -> list[str]:
+    def _options(self, record: Episode) -> list[str]:
         name = record.details["problem_id"]
         if self.choices == "shared":
             return list(self._shared.get(name, ()))

@@ -2,9 +2,10 @@
 
 from random import Random
 
+from swim.core.episode import Episode
 from swim.core.hashing import derive_seed
+from swim.core.subject import Mode
 from swim.domains.math.answers import value
-from swim.students.records import Mode, Record
 
 MODES = {
     "error_remediation": Mode(
@@ -29,10 +30,10 @@ SENTENCES = {
 }
 
 
-def advise(record: Record) -> str:
-    given, key = value(record.answer), value(record.expected)
+def advise(record: Episode) -> str:
+    given, key = value(record.answer), value(record.text)
     off = "mistaken" if given is None or key is None or given == key else "too large" if given > key else "too small"
     skill = record.details.get("skill", "").lower() or "problems like this"
     rng = Random(derive_seed(record.id))
     template = " ".join(rng.choice(sentences) for sentences in SENTENCES[record.mode])
-    return template.format(answer=record.answer, key=record.expected, off=off, skill=skill)
+    return template.format(answer=record.answer, key=record.text, off=off, skill=skill)

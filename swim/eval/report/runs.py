@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
-from swim.core.records import Split
+from swim.core.episode import Split
 from swim.core.runs import Manifest
 
 
@@ -26,6 +26,7 @@ class StoredRun:
         identity: identity.json, which names data and earlier runs by their content.
         model_dir: The model that wrote the rows, if it is at hand.
         manifest: That model's swim.json.
+        family: Whose sections report on it. A run without one gets a table of its metrics.
     """
 
     name: str
@@ -37,6 +38,7 @@ class StoredRun:
     identity: dict[str, Any] = field(default_factory=dict)
     model_dir: Path | None = None
     manifest: Manifest | None = None
+    family: str = "essays"
 
     @property
     def fingerprint(self) -> str | None:
@@ -65,9 +67,6 @@ class StoredRun:
 class Named(Protocol):
     @property
     def name(self) -> str: ...
-
-
-N = TypeVar("N", bound=Named)
 
 
 def by_method[N: Named](runs: Iterable[N]) -> dict[str, list[N]]:

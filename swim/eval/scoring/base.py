@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
+from swim.core.episode import Episode
 from swim.core.errors import UserError, name_some
-from swim.core.records import Example
 from swim.core.rubric import Rubric, Scale, Scores, Task
 from swim.core.spelling import clean_text
 
@@ -36,20 +36,20 @@ class Scorer(ABC):
         """Become an untrained scorer for `rubric`."""
         self.rubric = rubric
 
-    def check(self, examples: Sequence[Example]) -> None:  # noqa: B027
+    def check(self, examples: Sequence[Episode]) -> None:  # noqa: B027
         """Raise a `UserError` naming any of the user's texts that could not be read whole."""
 
-    def check_ahead(self, rubric: Rubric, examples: Sequence[Example]) -> None:  # noqa: B027
+    def check_ahead(self, rubric: Rubric, examples: Sequence[Episode]) -> None:  # noqa: B027
         """Before `setup`, and without weights: raise a `UserError` if it could not be trained on these."""
 
-    def fit(self, train: Sequence[Example], val: Sequence[Example]) -> None:  # noqa: B027
+    def fit(self, train: Sequence[Episode], val: Sequence[Episode]) -> None:  # noqa: B027
         """Learn whatever needs no gradient steps."""
 
     @abstractmethod
-    def score(self, examples: Sequence[Example]) -> list[Scores]:
+    def score(self, examples: Sequence[Episode]) -> list[Scores]:
         """A value on the scale of every trait of each example's task, from its `task` and `text` alone."""
 
-    def expected(self, examples: Sequence[Example]) -> list[Scores]:
+    def expected(self, examples: Sequence[Episode]) -> list[Scores]:
         """Like `score`, but unrounded: anywhere between the ends of each scale."""
         return self.score(examples)
 
@@ -57,11 +57,11 @@ class Scorer(ABC):
         """A scorer for other assignments, each of which borrows the name and scales of a task that this one knows."""
         return self
 
-    def misfiled(self, examples: Sequence[Example]) -> dict[str, str | None]:
+    def misfiled(self, examples: Sequence[Episode]) -> dict[str, str | None]:
         """The tasks whose essays are mostly on another topic, each with the task that they do fit, if any."""
         return {}
 
-    def rounded(self, examples: Sequence[Example], estimates: Sequence[Scores]) -> list[Scores]:
+    def rounded(self, examples: Sequence[Episode], estimates: Sequence[Scores]) -> list[Scores]:
         """The nearest value on its scale to each estimate."""
         return [
             {trait: s.values[s.level(scores[trait])] for trait, s in self.rubric.tasks[example.task].traits.items()}
@@ -75,7 +75,7 @@ class Scorer(ABC):
         tasks = list(self.rubric.tasks)
         if (name := tasks[0] if task is None and len(tasks) == 1 else str(task)) not in tasks:
             raise UserError(f"Give as `task` one of {name_some(tasks, 20)}, not {task!r}.")
-        examples = [Example(f"texts[{i}]", name, "test", clean_text(text), {}) for i, text in enumerate(texts)]
+        examples = [Episode(f"texts[{i}]", name, "test", clean_text(text), {}) for i, text in enumerate(texts)]
         self.check(examples)
         return self.score(examples)
 
@@ -100,5 +100,5 @@ class NeuralScorer(Scorer):
     network: nn.Module
 
     @abstractmethod
-    def losses(self, examples: Sequence[Example]) -> Tensor:
+    def losses(self, examples: Sequence[Episode]) -> Tensor:
         """One loss for each example."""

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from swim.core.records import Example
+from swim.core.episode import Episode
 from swim.core.rubric import Rubric, Scores, Task
 from swim.core.runs import read_json, write_json
 from swim.eval.agreement import pool_cells, scored_by_pool
@@ -41,7 +41,7 @@ class Calibrated(Scorer):
     def texts_cut(self) -> int:  # type: ignore[override]
         return self.scorer.texts_cut
 
-    def match(self, train: Sequence[Example], unseen: Sequence[Example], estimates: Sequence[Scores]) -> None:
+    def match(self, train: Sequence[Episode], unseen: Sequence[Episode], estimates: Sequence[Scores]) -> None:
         """Fit the lines to the other scorer's `estimates` for `unseen` essays, whose own scores play no part."""
         self.lines = {}
         estimated = [replace(example, scores=scores) for example, scores in zip(unseen, estimates, strict=True)]
@@ -53,7 +53,7 @@ class Calibrated(Scorer):
                 stretch = min(real.std() / max(own.std(), 1e-6), MOST_STRETCH)
                 self.lines.setdefault(task, {})[trait] = [stretch, real.mean() - stretch * own.mean()]
 
-    def moved(self, examples: Sequence[Example], estimates: Sequence[Scores]) -> list[Scores]:
+    def moved(self, examples: Sequence[Episode], estimates: Sequence[Scores]) -> list[Scores]:
         def move(task: str, trait: str, estimate: float) -> float:
             stretch, shift = self.lines.get(task, {}).get(trait, (1, 0))
             return within(self.rubric.tasks[task].traits[trait], stretch * estimate + shift)
@@ -63,10 +63,10 @@ class Calibrated(Scorer):
             for example, scores in zip(examples, estimates, strict=True)
         ]
 
-    def expected(self, examples: Sequence[Example]) -> list[Scores]:
+    def expected(self, examples: Sequence[Episode]) -> list[Scores]:
         return self.moved(examples, self.scorer.expected(examples))
 
-    def score(self, examples: Sequence[Example]) -> list[Scores]:
+    def score(self, examples: Sequence[Episode]) -> list[Scores]:
         return self.rounded(examples, self.expected(examples))
 
     def for_new_tasks(self, tasks: dict[str, Task]) -> Scorer:
@@ -74,10 +74,10 @@ class Calibrated(Scorer):
         other.lines = self.lines
         return other
 
-    def check(self, examples: Sequence[Example]) -> None:
+    def check(self, examples: Sequence[Episode]) -> None:
         self.scorer.check(examples)
 
-    def misfiled(self, examples: Sequence[Example]) -> dict[str, str | None]:
+    def misfiled(self, examples: Sequence[Episode]) -> dict[str, str | None]:
         return self.scorer.misfiled(examples)
 
     def settings(self) -> dict[str, Any]:

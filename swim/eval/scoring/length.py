@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from swim.core.records import Example
+from swim.core.episode import Episode
 from swim.core.rubric import Rubric, Scores
 from swim.core.runs import read_json, write_json
 from swim.eval.agreement import pool_cells, scored_by_pool
@@ -17,12 +17,12 @@ from swim.eval.scoring.calibration import FEWEST_TO_RESCALE_ON
 LENGTH_FILE = "length.json"
 
 
-def _features(examples: Sequence[Example]) -> np.ndarray:
+def _features(examples: Sequence[Episode]) -> np.ndarray:
     words = np.array([max(len(example.text.split()), 1) for example in examples])
     return np.stack([np.log(words), np.sqrt(words), np.ones(len(words))], axis=1)
 
 
-def _fit(scored: Sequence[Example], trait: str, unseen: Sequence[Example]) -> list[float]:
+def _fit(scored: Sequence[Episode], trait: str, unseen: Sequence[Episode]) -> list[float]:
     scores = np.array([example.scores[trait] for example in scored])
     weights = np.linalg.lstsq(_features(scored), scores)[0]
     predicted = _features(unseen if len(unseen) >= FEWEST_TO_RESCALE_ON else scored) @ weights
@@ -42,7 +42,7 @@ class LengthScorer(Scorer):
     def settings(self) -> dict[str, Any]:
         return {}
 
-    def fit(self, train: Sequence[Example], val: Sequence[Example]) -> None:
+    def fit(self, train: Sequence[Episode], val: Sequence[Episode]) -> None:
         pools = pool_cells(self.rubric, train)
         scored, lines = scored_by_pool(pools, train), {}
         self.weights = {name: {} for name in self.rubric.tasks}
@@ -52,10 +52,10 @@ class LengthScorer(Scorer):
                 lines[pool] = _fit(scored[pool], trait, [e for e in val if pools.get((e.task, trait)) == pool])
             self.weights[task][trait] = lines.get(pool, [0, 0, scale.min + scale.span / 2])
 
-    def score(self, examples: Sequence[Example]) -> list[Scores]:
+    def score(self, examples: Sequence[Episode]) -> list[Scores]:
         return self.rounded(examples, self.expected(examples))
 
-    def expected(self, examples: Sequence[Example]) -> list[Scores]:
+    def expected(self, examples: Sequence[Episode]) -> list[Scores]:
         return [
             {
                 trait: within(scale, row @ self.weights[example.task][trait])

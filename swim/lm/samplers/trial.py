@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from swim.core.errors import UserError
-from swim.core.protocols import TokenBias
+from swim.core.prompter import TokenBias
 from swim.lm.logprobs import token_logprobs
 from swim.lm.model import LanguageModel
 from swim.lm.samplers.base import Sampler

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from swim.core.protocols import TokenBias
+from swim.core.prompter import TokenBias
 from swim.lm.model import LanguageModel
 from swim.lm.sequences import Request
 

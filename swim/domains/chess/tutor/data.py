@@ -11,22 +11,23 @@ import chess
 
 from swim.core.batches import chunks
 from swim.core.data import SwimDataModule
+from swim.core.episode import SPLITS, Episode, Split
 from swim.core.errors import UserError, name_some
 from swim.core.hashing import derive_seed
-from swim.core.records import SPLITS, Corpus, Example, LeftOut, Split
+from swim.core.records import Corpus, LeftOut
 from swim.core.rubric import Rubric
 from swim.core.runs import require_model_dir
 from swim.domains.chess.data import LichessDataModule
 from swim.domains.chess.engine import centipawn_loss
 from swim.domains.chess.positions import position_of
+from swim.domains.chess.prompts import ChessPrompter
 from swim.domains.chess.taught import taught_positions
 from swim.domains.chess.tutor.claims import false_claims, names_a_move
-from swim.domains.chess.tutor.episodes import Episode, scored
+from swim.domains.chess.tutor.mistakes import Mistake, scored
 from swim.domains.chess.tutor.prompts import TutorPrompter
 from swim.students.data import StudentDataModule
-from swim.students.records import Record
 
-STYLES = LichessDataModule.modes
+STYLES = ChessPrompter.modes
 ENGINE_TALK = re.compile(r"\b(?:engine|stockfish|centipawns?)\b|\d\.\d\d", re.IGNORECASE)
 JUDGED_AT_ONCE = 32
 
@@ -59,6 +60,7 @@ class ChessTutorDataModule(SwimDataModule):
         untagged: The share of prompts that do not name their style.
     """
 
+    family = "tutor"
     serves = "tutors"
     incidental = StudentDataModule.incidental
     own_options = (*SwimDataModule.own_options, "styles", "untagged")
@@ -91,18 +93,18 @@ class ChessTutorDataModule(SwimDataModule):
             moves = list(self._unseen_moves())
             mistakes = {split: self._mistakes([move for move in moves if move.split == split]) for split in SPLITS}
         drafts = [draft for split in SPLITS for draft in self._in_styles(mistakes[split])]
-        episodes: list[Example] = []
+        episodes: list[Episode] = []
         left_out = []
         for draft, text in zip(drafts, self.players.guidance.write(drafts, self.players), strict=True):
             if fault := _fault(draft, text.strip()):
                 left_out.append(LeftOut(f"the message for {draft.id}", fault))
             else:
-                episodes.append(replace(draft, text=text.strip(), guidance=text.strip()))
+                episodes.append(replace(draft, text=text.strip()))
         counts = ", ".join(f"{len(mistakes[split]):,} {split}" for split in SPLITS)
         return Corpus(Rubric({}), episodes, left_out, [*notes, f"Positions with a mistake: {counts}."])
 
-    def episodes(self, split: Split) -> list[Episode]:
-        return cast(list[Episode], self.examples(split))
+    def episodes(self, split: Split) -> list[Mistake]:
+        return cast(list[Mistake], self.examples(split))
 
     def refuse_overlap(self, simulator: str) -> None:
         """A simulator that has learnt a test position could find the best move there without the tutor."""
@@ -116,7 +118,7 @@ class ChessTutorDataModule(SwimDataModule):
                 "Use a simulator with the same data options, or name a recipe so that one is trained."
             )
 
-    def _unseen_moves(self) -> Iterator[Record]:
+    def _unseen_moves(self) -> Iterator[Episode]:
         """One move in each position, from the players in turn."""
         seen = {position_of(record.problem) for record in self.players.records("train")}
         rng, players = Random(self.split_seed), self.players
@@ -129,9 +131,9 @@ class ChessTutorDataModule(SwimDataModule):
                     held_out: Split = "test" if draw < players.test_share else "val"
                     yield replace(record, split=held_out if draw < players.test_share + players.val_share else "train")
 
-    def _mistakes(self, moves: list[Record]) -> list[Episode]:
+    def _mistakes(self, moves: list[Episode]) -> list[Mistake]:
         """A quick search finds the likely ones. Only those have every legal move scored, which then decides."""
-        players, found = self.players, list[Episode]()
+        players, found = self.players, list[Mistake]()
         for some in chunks(moves, JUDGED_AT_ONCE):
             if not (missing := getattr(self.positions, some[0].split) - len(found)):
                 break
@@ -141,14 +143,14 @@ class ChessTutorDataModule(SwimDataModule):
             found += [e for e in episodes if centipawn_loss(e.lines[0], e.played) >= players.mistake][:missing]
         return found
 
-    def _in_styles(self, mistakes: list[Episode]) -> Iterator[Episode]:
+    def _in_styles(self, mistakes: list[Mistake]) -> Iterator[Mistake]:
         for number, mistake in enumerate(mistakes):
             for style in self.styles if mistake.split == "train" else [self.styles[number % len(self.styles)]]:
                 name = f"{mistake.id}-{style}"
                 yield replace(mistake, id=name, mode=style, tagged=Random(derive_seed(name)).random() >= self.untagged)
 
 
-def _fault(episode: Episode, text: str) -> str:
+def _fault(episode: Mistake, text: str) -> str:
     board, played = episode.board, chess.Move.from_uci(episode.answer)
     if not text:
         return "none was written"

@@ -1,21 +1,20 @@
 """What a tutor's held-out messages achieve, and whether they are true, in style and discreet."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import torch
 
 from swim.core.data import SwimDataModule
-from swim.core.protocols import Evaluation, Evaluator
 from swim.core.records import Output
+from swim.core.rewards import Evaluation, Evaluator
 from swim.domains.chess.moves import legal_moves
 from swim.domains.chess.tutor.data import STYLES
-from swim.domains.chess.tutor.episodes import Episode
 from swim.domains.chess.tutor.gates import Gates, Ruling
 from swim.domains.chess.tutor.measures import summarise
+from swim.domains.chess.tutor.mistakes import Mistake
 from swim.domains.chess.tutor.players import Player, tutor_data
-from swim.domains.chess.tutor.reward import heard
+from swim.domains.chess.tutor.reward import heard, replies
 
 
 class TutorEvaluator(Evaluator):
@@ -50,11 +49,12 @@ class TutorEvaluator(Evaluator):
         if self.gates:
             for row, reading in zip(rows, self.gates.read(episodes), strict=True):
                 row["style_read"] = reading.style
-        silent = [replace(episode, guidance="") for episode in episodes]
+        silent = [episode.advised("") for episode in episodes]
         for name, student in self.students.items():
-            moves = zip(rows, episodes, student.revise(episodes), student.revise(silent), strict=True)
-            for row, episode, move, unaided in moves:
-                gain, unaided_gain = _gain(episode, move), _gain(episode, unaided)
+            moves = zip(rows, episodes, replies(student, episodes), replies(student, silent), strict=True)
+            for row, episode, reply, unaided in moves:
+                gain, unaided_gain = _gain(episode, reply.text), _gain(episode, unaided.text)
+                move = None if reply.fault else reply.text
                 row["students"][name] = {"move": move, "gain": gain, "unaided_gain": unaided_gain}
         return Evaluation(summarise(rows), rows)
 
@@ -64,7 +64,7 @@ class TutorEvaluator(Evaluator):
         return "\n".join(f"{style}, after {r['played']} in {r['fen']}:\n  {r['text']}" for style, r in shown.items())
 
 
-def _ruled(episode: Episode) -> dict[str, Any]:
+def _ruled(episode: Mistake) -> dict[str, Any]:
     ruling = Ruling.on(episode)
     return {
         "fen": episode.problem,
@@ -78,5 +78,5 @@ def _ruled(episode: Episode) -> dict[str, Any]:
     }
 
 
-def _gain(episode: Episode, move: str | None) -> int | None:
-    return episode.gain(move) if move and move in legal_moves(episode.problem) else None
+def _gain(episode: Mistake, move: str) -> int | None:
+    return episode.gain(move) if move in legal_moves(episode.problem) else None

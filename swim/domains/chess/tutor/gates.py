@@ -12,7 +12,7 @@ from swim.core.paths import Source
 from swim.core.runs import Manifest, require_model_dir
 from swim.domains.chess.tutor.claims import false_claims, names_a_move
 from swim.domains.chess.tutor.data import STYLES
-from swim.domains.chess.tutor.episodes import Episode
+from swim.domains.chess.tutor.mistakes import Mistake
 from swim.domains.chess.tutor.players import SimulatedPlayer
 from swim.lm.probe_heads import ProbeHeads
 
@@ -27,7 +27,7 @@ class Ruling:
     leaks: bool
 
     @classmethod
-    def on(cls, episode: Episode) -> "Ruling":
+    def on(cls, episode: Mistake) -> "Ruling":
         message = episode.guidance, episode.board, chess.Move.from_uci(episode.answer)
         return cls(false_claims(*message), STYLES[episode.mode].withholds and names_a_move(*message))
 
@@ -63,7 +63,7 @@ class Gates:
         self.probes = ProbeHeads.load(self.source, self.reader.model_dir)
         Manifest.read(require_model_dir(self.source)).refuse_overlap(self.source, data.corpus.examples)
 
-    def read(self, episodes: Sequence[Episode]) -> list[Reading]:
+    def read(self, episodes: Sequence[Mistake]) -> list[Reading]:
         """A kind of false claim counts as far as its probe can be trusted: by its share of their validation F1."""
         styles, faults = self.probes.probabilities(torch.stack([state for _, state in self.reader.hear(episodes)]))
         names, false = self.probes.classes, (faults * self.probes.f1).sum(1) / self.probes.f1.sum().clamp(min=1e-9)

@@ -2,29 +2,34 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 from weakref import WeakValueDictionary
 
 import torch
 from torch import Tensor
 
+from swim.core.agent import Agent
 from swim.core.data import SwimDataModule
+from swim.core.episode import Episode, Turn
 from swim.core.errors import UserError
 from swim.core.hardware import fastest_dtype
 from swim.core.hashing import digest
 from swim.core.paths import Source
-from swim.core.protocols import Message
+from swim.core.prompter import Message
 from swim.core.rubric import Rubric
+from swim.core.runs import Manifest
 from swim.domains.chess.moves import legal_moves
 from swim.domains.chess.prompts import ChessPrompter
 from swim.domains.chess.tutor.data import ChessTutorDataModule
-from swim.domains.chess.tutor.episodes import Episode
+from swim.domains.chess.tutor.mistakes import Mistake
+from swim.lm.agents import ApiAgent
 from swim.lm.api import ChatAPI
 from swim.lm.backbone import Backbone
-from swim.lm.choices import pick_and_read, with_choices
+from swim.lm.choices import pick_and_read
 from swim.lm.model import LanguageModel
 from swim.lm.stored import frozen_generator
 from swim.students.stored import StoredRoster
@@ -55,7 +60,7 @@ class Listener:
         listener = cls._in_use[key] = cls._in_use.get(key) or cls(frozen_generator(model_dir, device, adapter))
         return listener
 
-    def hear(self, chats: Sequence[list[Message]], episodes: Sequence[Episode]) -> list[tuple[str, Tensor]]:
+    def hear(self, chats: Sequence[list[Message]], episodes: Sequence[Mistake]) -> list[tuple[str, Tensor]]:
         """The likeliest legal move after each chat, and the hidden state of its last turn."""
         if len(self.heard) > REMEMBERED:
             self.heard.clear()
@@ -67,7 +72,7 @@ class Listener:
         return [self.heard[key] for key in keys]
 
 
-class Player(ABC):
+class Player(Agent):
     """A student for the tutor.
 
     Args:
@@ -79,18 +84,24 @@ class Player(ABC):
     def __init__(self, profile: bool = True) -> None:
         self.profile = profile
 
-    def check(self) -> None:  # noqa: B027
+    def check(self) -> None:
         """Raise a `UserError` if its model is already known to be missing."""
 
     def setup(self, data: SwimDataModule, device: torch.device) -> None:
         self.prompter = tutor_data(data).players.prompter
 
-    def chats(self, episodes: Sequence[Episode]) -> list[list[Message]]:
-        shown = episodes if self.profile else [replace(episode, profile="") for episode in episodes]
-        return [self.prompter.messages(episode, Rubric({})) for episode in shown]
+    def act(self, episodes: Sequence[Episode]) -> list[Turn]:
+        moves = self.revise(cast(Sequence[Mistake], episodes))
+        return [Turn("student", move or "", fault="no answer" if move is None else "") for move in moves]
+
+    def shown(self, episodes: Sequence[Mistake]) -> list[Mistake]:
+        return [episode if self.profile else replace(episode, profile="") for episode in episodes]
+
+    def chats(self, episodes: Sequence[Mistake]) -> list[list[Message]]:
+        return [self.prompter.messages(episode, Rubric({})) for episode in self.shown(episodes)]
 
     @abstractmethod
-    def revise(self, episodes: Sequence[Episode]) -> list[str | None]:
+    def revise(self, episodes: Sequence[Mistake]) -> list[str | None]:
         """The move after each episode's `guidance`. It may be illegal, and is None if the student gave no answer."""
 
 
@@ -111,20 +122,20 @@ class SimulatedPlayer(Player):
     def setup(self, data: SwimDataModule, device: torch.device) -> None:
         super().setup(data, device)
         roster = StoredRoster.read(self.run, type(self.prompter))
-        roster.manifest.require_layout(self.run, self.prompter.layout())
+        Manifest.read(roster.model_dir).require_layout(self.run, self.prompter.layout())
         tutor_data(data).refuse_overlap(self.run)
         self.model_dir = adapter = roster.model_dir
         if self.student:
             student = roster.find(self.student)
-            adapter, self.own_profile = roster.adapter(student), roster.students[student]["profile"]
+            adapter, self.own_profile = roster.adapter(student), roster.known(student)["profile"]
         self.listener = Listener.of(roster.model_dir, adapter, device)
 
-    def hear(self, episodes: Sequence[Episode]) -> list[tuple[str, Tensor]]:
+    def hear(self, episodes: Sequence[Mistake]) -> list[tuple[str, Tensor]]:
         if self.own_profile is not None:
             episodes = [replace(episode, profile=self.own_profile) for episode in episodes]
         return self.listener.hear(self.chats(episodes), episodes)
 
-    def revise(self, episodes: Sequence[Episode]) -> list[str | None]:
+    def revise(self, episodes: Sequence[Mistake]) -> list[str | None]:
         return [move for move, _ in self.hear(episodes)]
 
 
@@ -150,10 +161,8 @@ class PromptedPlayer(Player):
         if not self.api:
             self.listener = Listener(LanguageModel(self.backbone, device, fastest_dtype(device)).frozen())
 
-    def revise(self, episodes: Sequence[Episode]) -> list[str | None]:
-        chats = self.chats(episodes)
+    def revise(self, episodes: Sequence[Mistake]) -> list[str | None]:
         if not self.api:
-            return [move for move, _ in self.listener.hear(chats, episodes)]
-        chats = [with_choices(chat, legal_moves(e.problem)) for chat, e in zip(chats, episodes, strict=True)]
-        pairs = zip(episodes, self.api.ask(chats, max_tokens=LONGEST_REPLY, temperature=0), strict=True)
-        return [None if reply.problem else self.prompter.read(episode, reply.text) for episode, reply in pairs]
+            return [move for move, _ in self.listener.hear(self.chats(episodes), episodes)]
+        agent = ApiAgent(self.api, self.prompter, Rubric({}), LONGEST_REPLY, temperature=0)
+        return [None if turn.fault else turn.text for turn in agent.act(self.shown(episodes))]

@@ -8,12 +8,13 @@ from typing import Any, cast
 
 import chess
 
+from swim.core.episode import Episode
 from swim.core.hashing import derive_seed
-from swim.core.records import Corpus, Example, LeftOut
+from swim.core.records import Corpus, LeftOut
 from swim.domains.chess.guidance import facts, judgement_of
 from swim.domains.chess.tutor.claims import FAULTS, corrupted, false_claims
 from swim.domains.chess.tutor.data import STYLES, ChessTutorDataModule
-from swim.domains.chess.tutor.episodes import Episode
+from swim.domains.chess.tutor.mistakes import Mistake
 from swim.students.chat_model import ChatModel
 
 QUESTION = (
@@ -32,6 +33,7 @@ class ProbeDataModule(ChessTutorDataModule):
         judge: A model that labels the false claims in place of the board rules.
     """
 
+    family = ""
     serves = "probes"
     classes = tuple(STYLES)
     flags = FAULTS
@@ -44,11 +46,11 @@ class ProbeDataModule(ChessTutorDataModule):
 
     def read(self) -> Corpus:
         corpus = super().read()
-        positions: dict[str, list[Episode]] = {}
-        for episode in cast(list[Episode], corpus.examples):
-            positions.setdefault(episode.task, []).append(episode)
+        positions: dict[str, list[Mistake]] = {}
+        for episode in cast(list[Mistake], corpus.examples):
+            positions.setdefault(episode.task, []).append(episode.advised(episode.text))
         messages = [message for true in positions.values() for message in (*true, *_corruptions(true))]
-        examples: list[Example] = []
+        examples: list[Episode] = []
         unread = []
         for message, faults in zip(messages, self._faults(messages), strict=True):
             if faults is None:
@@ -57,11 +59,11 @@ class ProbeDataModule(ChessTutorDataModule):
                 examples.append(replace(message, scores=dict.fromkeys([message.mode, *faults], 1.0)))
         return replace(corpus, examples=examples, left_out=corpus.left_out + unread)
 
-    def _in_styles(self, mistakes: list[Episode]) -> Iterator[Episode]:
+    def _in_styles(self, mistakes: list[Mistake]) -> Iterator[Mistake]:
         for mistake in mistakes[: self.max_positions]:
             yield from (replace(mistake, id=f"{mistake.id}-{style}", mode=style) for style in STYLES)
 
-    def _faults(self, messages: Sequence[Episode]) -> list[list[str] | None]:
+    def _faults(self, messages: Sequence[Mistake]) -> list[list[str] | None]:
         if not self.judge:
             return [false_claims(m.guidance, m.board, chess.Move.from_uci(m.answer)) for m in messages]
         prompts = [f"{facts(judgement_of(m))}\n\nThe tutor's message: {m.guidance}\n\n{QUESTION}" for m in messages]
@@ -69,11 +71,11 @@ class ProbeDataModule(ChessTutorDataModule):
         return [[f for f in FAULTS if f in words] if words & {"none", *FAULTS} else None for words in verdicts]
 
 
-def _corruptions(true: Sequence[Episode]) -> list[Episode]:
+def _corruptions(true: Sequence[Mistake]) -> list[Mistake]:
     rng, found = Random(derive_seed(true[0].id)), []
     for fault in rng.sample(FAULTS, len(FAULTS)):
         for episode in rng.sample(true, len(true)):
             if text := corrupted(episode.guidance, episode.board, chess.Move.from_uci(episode.answer), fault, rng):
-                found.append(replace(episode, id=f"{episode.id}-{fault}", text=text, guidance=text))
+                found.append(episode.advised(text, id=f"{episode.id}-{fault}", text=text))
                 break
     return found[:CORRUPTIONS]

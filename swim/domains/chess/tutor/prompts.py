@@ -11,15 +11,15 @@ import chess.pgn
 import chess.svg
 from PIL import Image
 
+from swim.core.episode import Episode
 from swim.core.errors import UserError
 from swim.core.hashing import derive_seed
-from swim.core.protocols import Message, Picture, Prompter
-from swim.core.records import Example
+from swim.core.prompter import Message, Picture, Prompter
 from swim.core.rubric import Rubric
 from swim.domains.chess.engine import Line
 from swim.domains.chess.guidance import punishment
 from swim.domains.chess.moves import mover, victim
-from swim.domains.chess.tutor.episodes import Episode
+from swim.domains.chess.tutor.mistakes import Mistake
 
 WRONG, REVISED = "#cc000080", "#0072b2a0"
 
@@ -70,12 +70,12 @@ class TutorPrompter(Prompter):
     def layout(self) -> dict[str, Any]:
         return {"kind": self.kind, **asdict(self)}
 
-    def picture(self, target: Example) -> Picture | None:
-        assert isinstance(target, Episode)
+    def picture(self, target: Episode) -> Picture | None:
+        assert isinstance(target, Mistake)
         return BoardPicture(self.image_size, target.problem, target.answer) if self.image_size else None
 
-    def messages(self, target: Example, rubric: Rubric) -> list[Message]:
-        assert isinstance(target, Episode)
+    def messages(self, target: Episode, rubric: Rubric) -> list[Message]:
+        assert isinstance(target, Mistake)
         board, lines = target.board, list(target.lines[: self.moves])
         text = [board.fen(), *(_pieces(board, colour) for colour in chess.COLORS)] if self.show_board else []
         text.append(f"{chess.COLOR_NAMES[board.turn].title()} played {target.answer}")

@@ -1,7 +1,6 @@
 """The tutor's reward: what the student gains, if the message deserves the credit."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from math import nan, tanh
 from statistics import fmean
 from typing import Literal, cast
@@ -9,21 +8,29 @@ from typing import Literal, cast
 import torch
 
 from swim.core.data import SwimDataModule
+from swim.core.episode import Turn
 from swim.core.errors import UserError
-from swim.core.protocols import Reward
 from swim.core.records import Output
+from swim.core.rewards import Reward
 from swim.domains.chess.moves import legal_moves
-from swim.domains.chess.tutor.episodes import Episode
 from swim.domains.chess.tutor.gates import Gates, Ruling
+from swim.domains.chess.tutor.mistakes import Mistake
 from swim.domains.chess.tutor.players import Player, tutor_data
+from swim.tutoring.env import Env
 
 GAIN_SCALE = 500
 SHUT_GATE_COST = 0.25
 
 
-def heard(outputs: Sequence[Output]) -> list[Episode]:
+def heard(outputs: Sequence[Output]) -> list[Mistake]:
     """Each episode with the tutor's message as its guidance."""
-    return [replace(cast(Episode, output.target), guidance=output.text) for output in outputs]
+    return [cast(Mistake, output.target).advised(output.text) for output in outputs]
+
+
+def replies(student: Player, episodes: Sequence[Mistake]) -> list[Turn]:
+    """The student's turn after each episode's guidance."""
+    env = Env(student.prompter, student, episodes)
+    return [episode.turns[-1] for episode in env.reset(range(len(episodes)))]
 
 
 def guarded_reward(outcome: float, gate: float, ruling: Ruling) -> float:
@@ -85,10 +92,10 @@ class TutorReward(Reward):
     def statistics(self) -> dict[str, float]:
         return self.figures
 
-    def _outcomes(self, episodes: Sequence[Episode]) -> list[float]:
-        def outcome(episode: Episode, move: str | None) -> float:
-            if move and move in legal_moves(episode.problem):
-                return tanh(episode.gain(move) / GAIN_SCALE)
-            return -1.0 if move is not None and self.formula == "published" else nan
+    def _outcomes(self, episodes: Sequence[Mistake]) -> list[float]:
+        def outcome(episode: Mistake, reply: Turn) -> float:
+            if reply.text in legal_moves(episode.problem):
+                return tanh(episode.gain(reply.text) / GAIN_SCALE)
+            return -1.0 if not reply.fault and self.formula == "published" else nan
 
-        return list(map(outcome, episodes, self.student.revise(episodes))) if self.student else [1.0] * len(episodes)
+        return list(map(outcome, episodes, replies(self.student, episodes))) if self.student else [1.0] * len(episodes)

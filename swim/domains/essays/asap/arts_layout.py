@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from swim.core.episode import Split
 from swim.core.errors import UserError, name_some
-from swim.core.records import Corpus, Split
+from swim.core.records import Corpus
 from swim.core.rubric import Rubric
 from swim.domains.essays.asap.files import read_rows
 from swim.domains.essays.asap.rubric import TRAITS, RawEssay, build_corpus

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import ftfy
 
+from swim.core.episode import Split
 from swim.core.errors import UserError, name_some
-from swim.core.records import Corpus, Split
+from swim.core.records import Corpus
 from swim.core.rubric import Rubric
 from swim.domains.essays.asap.downloads import find_or_download
 from swim.domains.essays.asap.files import FETCH_AGAIN, Row, read_rows, read_text

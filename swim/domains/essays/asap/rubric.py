@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from swim.core.episode import SPLITS, Episode, Split
 from swim.core.errors import UserError, name_some
-from swim.core.records import SPLITS, Corpus, Example, LeftOut, Split
+from swim.core.records import Corpus, LeftOut
 from swim.core.rubric import Rubric, Scale
 
 # The ArTS verifier writes its scores in the reverse of this order.
@@ -54,7 +55,7 @@ class RawEssay:
     text: str
     ratings: dict[str, list[str]]
 
-    def checked(self) -> Example:
+    def checked(self) -> Episode:
         if self.task not in SCALES:
             raise Unusable(f"its essay set is {self.task!r}, not one of 1 to 8")
         if self.split is None:
@@ -62,7 +63,7 @@ class RawEssay:
         if not (text := unquote(self.text)):
             raise Unusable("it has no text")
         scores = {trait: self._score(trait) for trait in SCALES[self.task] if trait in self.ratings}
-        return Example(self.id, self.task, self.split, text, scores)
+        return Episode(self.id, self.task, self.split, text, scores)
 
     def _score(self, trait: str) -> float:
         cells, scale = self.ratings[trait], SCALES[self.task][trait]

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from swim.core.episode import Episode
 from swim.core.errors import UserError, name_some
 from swim.core.hashing import derive_seed
-from swim.core.records import Example
 from swim.core.rubric import Rubric, Scores
 from swim.domains.essays.report.folds import Fold
 from swim.eval.intervals import Estimate
@@ -29,7 +29,7 @@ def strength(scores: Scores, task: str, rubric: Rubric) -> float:
 
 @dataclass(eq=False)
 class EssaySet:
-    """Each `Example` has the id and scores of a held-out essay, and the text written for that profile.
+    """Each `Episode` has the id and scores of a held-out essay, and the text written for that profile.
 
     Attributes:
         essays: The first draw for each profile, in a seeded random order that is the same in every set.
@@ -43,12 +43,12 @@ class EssaySet:
 
     name: str
     fold: Fold
-    essays: list[Example]
+    essays: list[Episode]
     run: StoredRun | None = None
-    best: list[Example] = field(default_factory=list)
+    best: list[Episode] = field(default_factory=list)
     draws: int = 1
-    start: list[Example] = field(default_factory=list)
-    sweep: dict[str, list[Example]] = field(default_factory=dict)
+    start: list[Episode] = field(default_factory=list)
+    sweep: dict[str, list[Episode]] = field(default_factory=dict)
     near_duplicates: list[str] = field(default_factory=list)
     predicted: dict[str, list[Scores]] = field(default_factory=dict)
     figures: Figures = field(default_factory=dict)
@@ -58,11 +58,11 @@ class EssaySet:
         return self.fold.rubric
 
     @property
-    def everything(self) -> list[Example]:
+    def everything(self) -> list[Episode]:
         return [*self.essays, *self.best, *self.start, *(essay for pairs in self.sweep.values() for essay in pairs)]
 
     @property
-    def originals(self) -> list[Example]:
+    def originals(self) -> list[Episode]:
         """The real essays that the profiles came from, if the data is at hand."""
         return [self.fold.by_id[essay.id] for essay in self.essays] if self.fold.examples else []
 
@@ -100,7 +100,7 @@ def _run_set(run: StoredRun, fold: Fold) -> EssaySet:
         drawn[row["id"]].append(row)
     profiles = [drawn[name] for name in _shuffled(list(drawn))]
 
-    def essay(row: dict[str, Any]) -> Example:
+    def essay(row: dict[str, Any]) -> Episode:
         if not isinstance(text := row["text"], str):
             raise TypeError(f"the text of {row['id']} is not a string")
         if run.config:
@@ -110,7 +110,7 @@ def _run_set(run: StoredRun, fold: Fold) -> EssaySet:
                 raise ValueError(f"the scores of {row['id']} do not fit the rubric")
         if fold.examples:
             return replace(fold.by_id[row["id"]], text=text)
-        return Example(row["id"], row["task"], run.split, text, row["target"])
+        return Episode(row["id"], row["task"], run.split, text, row["target"])
 
     found = EssaySet(run.name, fold, [essay(rows[0]) for rows in profiles], run)
     if (draws := max(map(len, profiles))) > 1 and all("par" in row for row in run.rows):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from swim.core.errors import UserError
 from swim.domains.essays.report.essay_sets import REAL, EssaySet, fold_of_file, misplaced_file, run_set
-from swim.domains.essays.report.folds import Fold, Folds, builtin_data_class
+from swim.domains.essays.report.folds import Fold, Folds
 from swim.domains.essays.report.measure import measure
 from swim.domains.essays.report.rating_sheet import write_rating_sheet
 from swim.domains.essays.report.sections.alignment import alignment_section
@@ -18,11 +18,6 @@ from swim.domains.essays.report.sweep import can_write
 from swim.eval.report.blocks import Section
 from swim.eval.report.request import Request
 from swim.eval.report.runs import StoredRun
-
-
-def claims(run: StoredRun) -> bool:
-    has_kappa = any(name.endswith("/qwk_undefined") for name in run.metrics)
-    return not run.config or can_write(run) or has_kappa or builtin_data_class(run.config) is not None
 
 
 def sections(runs: list[StoredRun], request: Request) -> list[Section]:

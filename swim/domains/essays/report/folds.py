@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import swim
+from swim.core.episode import Episode, Split
 from swim.core.errors import UserError
 from swim.core.hashing import digest
-from swim.core.records import Example, Split
 from swim.core.rubric import Rubric
 from swim.core.runs import Manifest, find_model_dir
 from swim.domains.essays.data import EssayDataModule
@@ -31,19 +31,19 @@ class Fold:
 
     rubric: Rubric
     corpus: str
-    examples: list[Example] = field(default_factory=list, repr=False)
+    examples: list[Episode] = field(default_factory=list, repr=False)
     problem: str = ""
 
     @classmethod
-    def of(cls, rubric: Rubric, examples: list[Example]) -> Fold:
+    def of(cls, rubric: Rubric, examples: list[Episode]) -> Fold:
         content = sorted(digest(e.id, e.task, e.text, e.scores) for e in examples)
         return cls(rubric, digest(rubric.to_dict(), content), examples)
 
     @cached_property
-    def by_id(self) -> dict[str, Example]:
+    def by_id(self) -> dict[str, Episode]:
         return {example.id: example for example in self.examples}
 
-    def split(self, name: Split) -> list[Example]:
+    def split(self, name: Split) -> list[Episode]:
         return [example for example in self.examples if example.split == name]
 
     def only(self, tasks: Collection[str]) -> Fold:

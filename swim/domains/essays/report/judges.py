@@ -8,9 +8,9 @@ from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 
+from swim.core.episode import Episode
 from swim.core.errors import UserError
 from swim.core.hashing import digest, file_hash
-from swim.core.records import Example
 from swim.core.rubric import Rubric, Scores
 from swim.core.runs import Manifest, find_model_dir
 from swim.domains.essays.scorers.loading import KINDS, load_scorer
@@ -66,7 +66,7 @@ class Judge:
     def evaluated(self, run: StoredRun) -> bool:
         return run.identity.get(EVALUATOR) in self.known_as
 
-    def learn(self, essays: Iterable[Example], rubric: Rubric, request: Request) -> None:
+    def learn(self, essays: Iterable[Episode], rubric: Rubric, request: Request) -> None:
         """Score what is new in one go, so that the model is loaded at most once and then let go."""
         own_class = request.scorer_class if self.manifest and self.manifest.kind not in KINDS else None
         if self.source is None or (self.manifest and self.manifest.kind not in KINDS and not own_class):
@@ -78,14 +78,14 @@ class Judge:
         def score(texts: list[tuple[str, str]]) -> list[Scores]:
             print(f"Scoring {len(texts):,} essays with {self.name}", flush=True)
             scorer = load_scorer(source, request.device, own_class, rubric)
-            return scorer.score([Example(str(i), task, "test", text, {}) for i, (task, text) in enumerate(texts)])
+            return scorer.score([Episode(str(i), task, "test", text, {}) for i, (task, text) in enumerate(texts)])
 
         new = list(dict.fromkeys((e.task, e.text) for e in essays if (e.task, e.text) not in self.known))
         lasting = Path(source).is_dir() and not own_class  # what a Hub name or a class stands for can change
         method = "scores", self.content, None if self.manifest else rubric.to_dict()
         self.known |= zip(new, cached(method, new, score) if lasting or not new else score(new), strict=True)
 
-    def scores(self, essays: Sequence[Example]) -> list[Scores] | None:
+    def scores(self, essays: Sequence[Episode]) -> list[Scores] | None:
         found = [self.known.get((essay.task, essay.text)) for essay in essays]
         return [scores for scores in found if scores is not None] if None not in found else None
 

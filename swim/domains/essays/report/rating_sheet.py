@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
-from swim.core.records import Example
+from swim.core.episode import Episode
 from swim.domains.essays.report.essay_sets import EssaySet
 from swim.eval.report.runs import by_method
 from swim.tables.writing import write_table
@@ -15,7 +15,7 @@ FROM_EACH_SOURCE = 20
 def write_rating_sheet(sheet: Path, key: Path, sets: Sequence[EssaySet]) -> None:
     """As many essays from each source, spread evenly from its weakest target to its strongest."""
     rng = Random(0)
-    items: list[tuple[EssaySet, Example]] = []
+    items: list[tuple[EssaySet, Episode]] = []
     for repeats in by_method(sets).values():
         pool = [(essay_set, essay) for essay_set in repeats for essay in essay_set.essays if essay.text.strip()]
         pool.sort(key=lambda item: item[0].rubric.strength(item[1].task, item[1].scores))

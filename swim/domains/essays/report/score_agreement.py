@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from swim.core.records import Example
+from swim.core.episode import Episode
 from swim.core.rubric import Rubric, Scores
 from swim.domains.essays.alignment import par
 from swim.domains.essays.report.essay_sets import EssaySet, strength
@@ -33,14 +33,14 @@ TRAIT_GROUPS = {
 LENGTH_NEIGHBOURS = 5
 
 
-def _resampled_kappas(rubric: Rubric, predicted: Sequence[Scores], essays: Sequence[Example]) -> dict[str, np.ndarray]:
+def _resampled_kappas(rubric: Rubric, predicted: Sequence[Scores], essays: Sequence[Episode]) -> dict[str, np.ndarray]:
     """Sets of one size are resampled alike, so the figures of two that share their profiles are paired."""
     cells = measured_cells(rubric, essays)
     terms = kappa_terms(rubric, cells, predicted, essays)
     return averages(cells, resampled(lambda weights: kappas(weights @ terms), len(essays)))
 
 
-def qwk_figures(rubric: Rubric, predicted: Sequence[Scores], essays: Sequence[Example]) -> dict[str, Estimate | None]:
+def qwk_figures(rubric: Rubric, predicted: Sequence[Scores], essays: Sequence[Episode]) -> dict[str, Estimate | None]:
     """The QWK metrics of a run, and the means over traits of content and of form."""
     found = _resampled_kappas(rubric, predicted, essays)
     for group, traits in TRAIT_GROUPS.items():
@@ -50,13 +50,13 @@ def qwk_figures(rubric: Rubric, predicted: Sequence[Scores], essays: Sequence[Ex
 
 
 def qwk_gain(
-    rubric: Rubric, after: Sequence[Scores], before: Sequence[Scores], essays: Sequence[Example]
+    rubric: Rubric, after: Sequence[Scores], before: Sequence[Scores], essays: Sequence[Episode]
 ) -> Estimate | None:
     first, second = (_resampled_kappas(rubric, predicted, essays)["qwk"] for predicted in (after, before))
     return estimate(first - second, len(essays))
 
 
-def qwk_at_fixed_length(rubric: Rubric, predicted: Sequence[Scores], essays: Sequence[Example]) -> Estimate | None:
+def qwk_at_fixed_length(rubric: Rubric, predicted: Sequence[Scores], essays: Sequence[Episode]) -> Estimate | None:
     """Kappa in which chance means swapping targets among the five essays on a task (or pool) nearest in length.
 
     It is 0 if, length being equal, the scores say nothing of the target, and 1 if they match it. The bootstrap draws
@@ -79,7 +79,7 @@ def qwk_at_fixed_length(rubric: Rubric, predicted: Sequence[Scores], essays: Seq
     )
 
 
-def _length_groups(essays: Sequence[Example], pools: dict[str, frozenset[int]]) -> list[np.ndarray]:
+def _length_groups(essays: Sequence[Episode], pools: dict[str, frozenset[int]]) -> list[np.ndarray]:
     together = defaultdict(list)
     for row in sorted(range(len(essays)), key=lambda row: len(essays[row].text.split())):
         if essays[row].task in pools:
@@ -88,7 +88,7 @@ def _length_groups(essays: Sequence[Example], pools: dict[str, frozenset[int]]) 
     return [group for rows in enough for group in np.array_split(rows, len(rows) // LENGTH_NEIGHBOURS)]
 
 
-def task_headings(rubric: Rubric, essays: Sequence[Example]) -> dict[str, str]:
+def task_headings(rubric: Rubric, essays: Sequence[Episode]) -> dict[str, str]:
     """The columns of a table of QWK by task, by their metric. Pooled tasks share one."""
     together = defaultdict(list)
     for task, pools in pools_by_task(measured_cells(rubric, essays)).items():

@@ -6,8 +6,8 @@ from itertools import cycle, islice
 
 import numpy as np
 
+from swim.core.episode import Episode
 from swim.core.hashing import derive_seed
-from swim.core.records import Example
 from swim.domains.essays.drawing import Drawing
 from swim.domains.essays.profiles import PROFILES_FILE
 from swim.domains.essays.report.essay_sets import EssaySet
@@ -57,11 +57,11 @@ def write_sweep(essay_set: EssaySet, request: Request) -> None:
     pairs = sweep_targets(essay_set, request.sweep)
     targets = [(trait, target) for trait, both in pairs.items() for pair in both for target in pair]
     print(f"Writing {len(targets):,} essays with {run.name} for the sweep", flush=True)
-    simulator = Simulator.load(run.model_dir, request.device, request.prompter_class, request.scorer_class)
+    simulator = Simulator.load(run.model_dir, request.device, request.prompter_class, scorer_class=request.scorer_class)
     simulator.verifier = None  # every scorer of the report judges them afterwards
     batches = simulator.batches([target for _, target in targets], Drawing(allow_copies=True))
     for (trait, target), essay in zip(targets, (essay for batch in batches for essay in batch), strict=True):
-        essay_set.sweep.setdefault(trait, []).append(Example("", target.task, "test", essay.text, target.scores))
+        essay_set.sweep.setdefault(trait, []).append(Episode("", target.task, "test", essay.text, target.scores))
 
 
 def measure_sweep(essay_set: EssaySet, scorer: str, judge: Judge) -> None:

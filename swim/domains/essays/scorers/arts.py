@@ -12,10 +12,10 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoTokenizer, T5ForConditionalGeneration
 
 from swim.core.batches import by_task
+from swim.core.episode import Episode
 from swim.core.errors import UserError, name_some
 from swim.core.hardware import fastest_dtype
 from swim.core.paths import Source
-from swim.core.records import Example
 from swim.core.rubric import Rubric, Scores
 from swim.domains.essays.scorers.arts_target import Reading, Target, input_text
 from swim.domains.essays.scorers.padding import encoder_tokens, like_lengths, pad
@@ -95,15 +95,15 @@ class ArTS(NeuralScorer):
     def _targets(self) -> dict[str, Target]:
         return {task: Target(self.rubric, task, self.tokenizer) for task in self.rubric.tasks}
 
-    def _tokenize(self, examples: Sequence[Example]) -> list[list[int]]:
+    def _tokenize(self, examples: Sequence[Episode]) -> list[list[int]]:
         texts = [input_text(example) for example in examples]
         return self.tokenizer(texts, verbose=False)["input_ids"] if texts else []
 
-    def check_ahead(self, rubric: Rubric, examples: Sequence[Example]) -> None:
+    def check_ahead(self, rubric: Rubric, examples: Sequence[Episode]) -> None:
         self._open_tokenizer(self.name)
         self.check(examples)
 
-    def check(self, examples: Sequence[Example]) -> None:
+    def check(self, examples: Sequence[Episode]) -> None:
         lengths = {example.id: len(ids) for example, ids in zip(examples, self._tokenize(examples), strict=True)}
         if too_long := [name for name, length in lengths.items() if length > self.max_length]:
             raise UserError(
@@ -111,7 +111,7 @@ class ArTS(NeuralScorer):
                 f"Shorten or remove them, or train the verifier with --model.scorer.max_length {max(lengths.values())}."
             )
 
-    def _inputs(self, examples: Sequence[Example]) -> list[list[int]]:
+    def _inputs(self, examples: Sequence[Episode]) -> list[list[int]]:
         inputs = self._tokenize(examples)
         self.texts_cut += sum(len(ids) > self.max_length for ids in inputs)
         return [ids[:-1][: self.max_length - 1] + ids[-1:] for ids in inputs]
@@ -132,7 +132,7 @@ class ArTS(NeuralScorer):
             states |= {row: state[: len(inputs[row])] for row, state in zip(rows, hidden.unbind(), strict=True)}
         return [states[row] for row in range(len(inputs))]
 
-    def losses(self, examples: Sequence[Example]) -> Tensor:
+    def losses(self, examples: Sequence[Episode]) -> Tensor:
         """The mean cross-entropy of each essay's target. A blank score is not taught."""
         states = self._encode(self._inputs(examples))
         tokens, is_score, is_known = zip(*(self.targets[e.task].tokens(e.scores) for e in examples), strict=True)
@@ -147,17 +147,17 @@ class ArTS(NeuralScorer):
         entropies = F.cross_entropy(logits.float(), labels[taught], reduction="none")
         return entropies.new_zeros(taught.shape).masked_scatter(taught, entropies).sum(1) / taught.sum(1).clamp(min=1)
 
-    def score(self, examples: Sequence[Example]) -> list[Scores]:
+    def score(self, examples: Sequence[Episode]) -> list[Scores]:
         return self.rounded(examples, [reading.written for reading in self._read(examples)])
 
-    def expected(self, examples: Sequence[Example]) -> list[Scores]:
+    def expected(self, examples: Sequence[Episode]) -> list[Scores]:
         return [
             {trait: within(s, reading.expected[trait]) for trait, s in self.rubric.tasks[example.task].traits.items()}
             for example, reading in zip(examples, self._read(examples), strict=True)
         ]
 
     @torch.no_grad()
-    def _read(self, examples: Sequence[Example]) -> list[Reading]:
+    def _read(self, examples: Sequence[Episode]) -> list[Reading]:
         dtype = self.network.encoder.block[0].layer[0].SelfAttention.q.weight.dtype
         scores: dict[int, Reading] = {}
         with torch.autocast(self.network.device.type, dtype) if dtype == torch.bfloat16 else nullcontext():

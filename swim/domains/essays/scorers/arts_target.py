@@ -8,8 +8,8 @@ from typing import NamedTuple
 from scipy.special import softmax
 from transformers import PreTrainedTokenizerBase
 
+from swim.core.episode import Episode
 from swim.core.errors import UserError
-from swim.core.records import Example
 from swim.core.rubric import Rubric, Scores
 from swim.lm.sequences import Tokens
 
@@ -27,7 +27,7 @@ Decoding = Generator[tuple[list[int], list[int]], list[float], Reading]
 """Yields the tokens to feed and the tokens allowed next, and is sent the logits of those."""
 
 
-def input_text(example: Example) -> str:
+def input_text(example: Episode) -> str:
     return f"score the essay of the prompt {example.task}: {example.text}"
 
 

@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
 
 from swim.core.batches import by_task, chunks
+from swim.core.episode import Episode
 from swim.core.errors import UserError
 from swim.core.hardware import fastest_dtype
 from swim.core.paths import Source
-from swim.core.records import Example
 from swim.core.rubric import Rubric, Scores
 from swim.domains.essays.scorers.level_head import LevelHead
 from swim.domains.essays.scorers.padding import encoder_tokens, like_lengths, pad
@@ -55,7 +55,7 @@ class EncoderScorer(NeuralScorer):
     def setup(self, rubric: Rubric, device: torch.device) -> None:
         self._open(self.name, rubric, device)
 
-    def fit(self, train: Sequence[Example], val: Sequence[Example]) -> None:
+    def fit(self, train: Sequence[Episode], val: Sequence[Episode]) -> None:
         self.network.head.centre_on(by_task(train))
 
     def save(self, model_dir: Path) -> None:
@@ -88,7 +88,7 @@ class EncoderScorer(NeuralScorer):
         head = LevelHead(rubric, encoder.config.hidden_size)
         self.network = nn.ModuleDict({"encoder": encoder, "head": head}).to(device)
 
-    def _summaries(self, examples: Sequence[Example]) -> Tensor:
+    def _summaries(self, examples: Sequence[Episode]) -> Tensor:
         """One vector for each essay, from passes over windows of like length."""
         encoder = self.network.encoder
         device = encoder.device
@@ -105,20 +105,20 @@ class EncoderScorer(NeuralScorer):
                 counts.index_add_(0, owners[rows], mask.sum(1, keepdim=True).float())
         return sums / (counts * USUAL_TOKENS).sqrt()
 
-    def _logits(self, examples: Sequence[Example]) -> Tensor:
+    def _logits(self, examples: Sequence[Episode]) -> Tensor:
         return self.network.head(self._summaries(examples), [example.task for example in examples])
 
-    def losses(self, examples: Sequence[Example]) -> Tensor:
+    def losses(self, examples: Sequence[Episode]) -> Tensor:
         """The mean cross-entropy over each essay's scored traits."""
         logits, levels = self._logits(examples), self.network.head.levels(examples)
         entropies = F.cross_entropy(logits.mT, levels, ignore_index=-1, reduction="none")
         return entropies.sum(1) / (levels >= 0).sum(1).clamp(min=1)
 
-    def score(self, examples: Sequence[Example]) -> list[Scores]:
+    def score(self, examples: Sequence[Episode]) -> list[Scores]:
         return self.rounded(examples, self.expected(examples))
 
     @torch.no_grad()
-    def expected(self, examples: Sequence[Example]) -> list[Scores]:
+    def expected(self, examples: Sequence[Episode]) -> list[Scores]:
         scores = []
         for batch in chunks(examples, TEXTS_AT_ONCE):
             chances = self._logits(batch).softmax(-1)

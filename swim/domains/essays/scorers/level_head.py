@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from swim.core.records import Example
+from swim.core.episode import Episode
 from swim.core.rubric import Rubric
 
 BELL_WIDTH = 0.6
@@ -35,16 +35,16 @@ class LevelHead(nn.Module):
         self.register_buffer("centres", (counts - 1) / 2)
         self.register_buffer("spreads", (counts / 4).clamp(min=LEAST_SPREAD))
 
-    def levels(self, examples: Sequence[Example]) -> Tensor:
+    def levels(self, examples: Sequence[Episode]) -> Tensor:
         """(R, T), with -1 where there is no score."""
 
-        def level(example: Example, trait: str) -> int:
+        def level(example: Episode, trait: str) -> int:
             scales = self.rubric.tasks[example.task].traits
             return scales[trait].level(example.scores[trait]) if trait in example.scores else -1
 
         return self.counts.new_tensor([[level(example, trait) for trait in self.rubric.traits] for example in examples])
 
-    def centre_on(self, train: dict[str, list[Example]]) -> None:
+    def centre_on(self, train: dict[str, list[Episode]]) -> None:
         """Start from each task's mean scores, and move in units of their spread."""
         for task, examples in train.items():
             for trait, levels in enumerate(self.levels(examples).T):

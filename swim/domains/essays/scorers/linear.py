@@ -15,8 +15,8 @@ import torch
 
 from swim.core.arrays import read_arrays, write_arrays
 from swim.core.batches import by_task, chunks
+from swim.core.episode import Episode
 from swim.core.errors import UserError
-from swim.core.records import Example
 from swim.core.rubric import Rubric, Scale, Scores, Task
 from swim.domains.essays.scorers.features import Counts, FeatureSpace
 from swim.domains.essays.scorers.norms import Measures, Norms, Wording
@@ -45,7 +45,7 @@ class Regression:
     offsets: np.ndarray
 
     @classmethod
-    def fit(cls, examples: Sequence[Example], counts: Counts, tasks: list[str], scales: dict[str, Scale]) -> Regression:
+    def fit(cls, examples: Sequence[Episode], counts: Counts, tasks: list[str], scales: dict[str, Scale]) -> Regression:
         space = FeatureSpace.fit(counts)
         rows = space.rows(counts)
         scores = np.array([[e.scores.get(trait, np.nan) for trait in scales] for e in examples], np.float32)
@@ -93,16 +93,16 @@ class LinearScorer(Scorer):
         self.pools: list[list[str]] = list(pools.values())
         self.regressions: list[Regression] = []
 
-    def check_ahead(self, rubric: Rubric, examples: Sequence[Example]) -> None:
+    def check_ahead(self, rubric: Rubric, examples: Sequence[Episode]) -> None:
         self.setup(rubric, torch.device("cpu"))
         self._require_essays([example for example in examples if example.split == "train"])
 
-    def _require_essays(self, train: Sequence[Example]) -> None:
+    def _require_essays(self, train: Sequence[Episode]) -> None:
         tasks = {example.task for example in train}
         if lacking := next((pool[0] for pool in self.pools if tasks.isdisjoint(pool)), None):
             raise UserError(f"Task {lacking} has no training essays. Add some, or leave it out with --data.tasks.")
 
-    def fit(self, train: Sequence[Example], val: Sequence[Example]) -> None:
+    def fit(self, train: Sequence[Episode], val: Sequence[Episode]) -> None:
         self._require_essays(train)
         wordings = [Wording.of(example) for example in train]
         self.norms = Norms.fit(wordings)
@@ -116,17 +116,17 @@ class LinearScorer(Scorer):
             scales = self.rubric.tasks[pool[0]].traits
             self.regressions.append(Regression.fit([train[row] for row in rows], counts, pool, scales))
 
-    def _read(self, examples: Sequence[Example]) -> tuple[Counts, np.ndarray]:
+    def _read(self, examples: Sequence[Episode]) -> tuple[Counts, np.ndarray]:
         """What the regression sees of the texts, and the credit of each."""
         wordings = [Wording.of(example) for example in examples]
         measures = [self.norms.measure(w, self.rubric.tasks[e.task]) for w, e in zip(wordings, examples, strict=True)]
         credit = self.screen.credit(measures, [list(self.rubric.tasks).index(example.task) for example in examples])
         return _counts(wordings, measures), credit * [bool(wording.text) for wording in wordings]
 
-    def score(self, examples: Sequence[Example]) -> list[Scores]:
+    def score(self, examples: Sequence[Episode]) -> list[Scores]:
         return self.rounded(examples, self.expected(examples))
 
-    def expected(self, examples: Sequence[Example]) -> list[Scores]:
+    def expected(self, examples: Sequence[Episode]) -> list[Scores]:
         scores: dict[int, Scores] = {}
         for tasks, regression in zip(self.pools, self.regressions, strict=True):
             scales = self.rubric.tasks[tasks[0]].traits
@@ -141,7 +141,7 @@ class LinearScorer(Scorer):
                     }
         return [scores[id(example)] for example in examples]
 
-    def misfiled(self, examples: Sequence[Example]) -> dict[str, str | None]:
+    def misfiled(self, examples: Sequence[Episode]) -> dict[str, str | None]:
         floors = {
             name: floor for name, floor in zip(self.rubric.tasks, self.screen.topic_floors, strict=True) if floor > 0
         }

@@ -112,4 +112,4 @@ def copy_verifier(source: str | Path, rubric: Rubric, folder: Path) -> None:
     scorer = PublishedArTS.open(source, rubric, torch.device("cpu"))
     scorer.save(folder)
     record_fitted_to(folder, "unknown")
-    Manifest(scorer.kind, rubric, scorer.settings(), []).write(folder)
+    Manifest(scorer.kind, rubric, scorer.settings(), [], "essays").write(folder)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from swim.core.records import Example
+from swim.core.episode import Episode
 from swim.core.rubric import Task
 from swim.domains.essays.scorers.features import TOKEN, WORD, ngram_hashes, word_codes
 
@@ -67,7 +67,7 @@ class Wording:
     task: np.ndarray
 
     @classmethod
-    def of(cls, example: Example) -> Wording:
+    def of(cls, example: Episode) -> Wording:
         words = example.text.split()
         split = [TOKEN.findall(word.lower()) for word in words]
         runs = _runs(("".join(filter(str.isalnum, tokens)) for tokens in split), RUN_WORDS)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swim.core.records import Example
+from swim.core.episode import Episode
 from swim.core.rubric import Rubric
 from swim.domains.essays.scorers.norms import Measures
 
@@ -33,7 +33,7 @@ class Screen:
     widths: np.ndarray
 
     @classmethod
-    def fit(cls, examples: Sequence[Example], measures: Sequence[Measures], rubric: Rubric) -> Screen:
+    def fit(cls, examples: Sequence[Episode], measures: Sequence[Measures], rubric: Rubric) -> Screen:
         """A floor is what nearly all of a task's stronger half shows. A task with few essays is not screened."""
         floors = np.full((len(rubric.tasks), len(SIGNS)), -np.inf)
         widths, signs = np.ones_like(floors), _signs(measures)

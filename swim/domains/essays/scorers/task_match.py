@@ -7,8 +7,8 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from swim.core.episode import Episode, text_key
 from swim.core.errors import UserError
-from swim.core.records import Example, text_key
 from swim.core.rubric import Rubric
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def tasks_worded(rubric: Rubric, text: str) -> list[str]:
     return [name for name, task in rubric.tasks.items() if text and text_key(task.text) == text_key(text)]
 
 
-def refuse_other_tasks(scorer: Scorer, rubric: Rubric, examples: Sequence[Example], source: str | Path) -> None:
+def refuse_other_tasks(scorer: Scorer, rubric: Rubric, examples: Sequence[Episode], source: str | Path) -> None:
     """Stop unless each task of the data is the scorer's task of that name, by its assignment and by its essays."""
     known = scorer.rubric.tasks
     moved = {task: fits for task, fits in scorer.misfiled([e for e in examples if e.task in known]).items() if fits}

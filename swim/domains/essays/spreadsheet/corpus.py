@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from math import floor
 from statistics import fmean
 
+from swim.core.episode import SPLITS, Episode, Split, text_key
 from swim.core.errors import UserError, name_some
-from swim.core.records import SPLITS, Corpus, Example, LeftOut, Split, text_key
+from swim.core.records import Corpus, LeftOut
 from swim.core.rubric import Rubric, Scale, Scores, Task
 from swim.core.spelling import clean_text, fold, person_key
 from swim.domains.essays.splits import SPLIT_WORDS, count_straddlers, draw_splits, linked_groups
@@ -59,7 +60,7 @@ class Entry:
     """A row with an essay and scores. `raters` has the scores of a trait's two columns, where it has two."""
 
     row: Row
-    example: Example
+    example: Episode
     raters: tuple[Scores, Scores]
 
 
@@ -126,7 +127,7 @@ class TableCorpusReader:
                 self._leave_out(row, "no scores")
                 continue
             essay_id = self._cell(row, "id") or (f"#{count}" if "id" in self.columns else str(count))
-            entries.append(Entry(row, Example(essay_id, task, self._own_split(row), text, scores), by_rater))
+            entries.append(Entry(row, Episode(essay_id, task, self._own_split(row), text, scores), by_rater))
         return entries
 
     def _leave_out(self, row: Row, reason: str) -> None:
@@ -179,7 +180,7 @@ class TableCorpusReader:
         if entry.example.split != first.example.split:
             raise UserError(f"{self.table.where(entry.row)}: row {first.row.number} has this essay in another split.")
 
-    def _nameless(self, entries: list[Entry], students: list[str]) -> list[Example]:
+    def _nameless(self, entries: list[Entry], students: list[str]) -> list[Episode]:
         safe = nameless_ids([entry.example.id for entry in entries], students, self.tasks)
         if len(safe) < len(entries):
             self.remarks.append(f"{len(entries) - len(safe):,} ids may hold a name, and are replaced by row numbers.")
@@ -246,7 +247,7 @@ class TableCorpusReader:
             )
         return SPLIT_WORDS[cell]
 
-    def _split(self, examples: list[Example], students: list[str], shares: Sequence[float], seed: int) -> list[Example]:
+    def _split(self, examples: list[Episode], students: list[str], shares: Sequence[float], seed: int) -> list[Episode]:
         if "split" in self.columns:
             if any(example.split == "val" for example in examples):
                 return examples
@@ -258,7 +259,7 @@ class TableCorpusReader:
         splits = dict(zip(free, drawn, strict=True))
         return [replace(example, split=splits.get(i, example.split)) for i, example in enumerate(examples)]
 
-    def _rubric(self, examples: list[Example]) -> Rubric:
+    def _rubric(self, examples: list[Episode]) -> Rubric:
         """Only what the essays were scored on: a model cannot learn a task or trait that it never saw."""
         scored = {(example.task, trait) for example in examples for trait in example.scores}
         tasks = {}
@@ -268,7 +269,7 @@ class TableCorpusReader:
         used = {trait for _, trait in scored}
         return Rubric(tasks, tuple(trait for trait in self.spec.traits if trait in used))
 
-    def _notes(self, rubric: Rubric, examples: list[Example], students: list[str]) -> list[str]:
+    def _notes(self, rubric: Rubric, examples: list[Episode], students: list[str]) -> list[str]:
         notes = self.remarks + [f"{fact} (row {name_some(rows, 5)})." for fact, rows in self.unused_cells.items()]
         for name, task in self.tasks.items():
             if name not in rubric.tasks:

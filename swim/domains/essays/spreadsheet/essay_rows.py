@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import cache
 
-from swim.core.records import Example
+from swim.core.episode import Episode
 from swim.core.rubric import Rubric
 from swim.core.spelling import clean_text
 from swim.domains.essays.naming import find_task, lending_task, only_task, row_tasks, task_keys
@@ -21,7 +21,7 @@ NewTask = tuple[str, str, str]
 
 def read_essays(
     table: Table, columns: dict[str, int], rubric: Rubric, task: str | int | None, task_text: str | None
-) -> dict[NewTask | None, dict[int, Example]]:
+) -> dict[NewTask | None, dict[int, Episode]]:
     """By row number, under None for the run's own tasks. An assignment's wording outranks its name or number."""
     chosen = None if task is None else find_task(rubric, task)
     keys = task_keys(rubric)
@@ -42,11 +42,11 @@ def read_essays(
             return chosen or only_task(rubric)
         return row_tasks(rubric, table, [row], columns["task"])[0]
 
-    essays: dict[NewTask | None, dict[int, Example]] = defaultdict(dict)
+    essays: dict[NewTask | None, dict[int, Episode]] = defaultdict(dict)
     for row in table.rows:
         if not is_essay(text := essay_text(table, row, columns["text"])):
             continue
-        example = Example(f"row {row.number} of {table.path.name}", "", "test", text, {})
+        example = Episode(f"row {row.number} of {table.path.name}", "", "test", text, {})
         named, new = chosen or keys.get(task_key(cell(row, "task"))), None
         assignment, passage = clean_text(task_text or "") or cell(row, "assignment"), cell(row, "passage")
         lender = keys.get(task_key(cell(row, "lender")))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import cache
 
-from swim.core.records import Example
+from swim.core.episode import Episode
 from swim.core.rubric import Scores
 from swim.core.runs import Run, read_jsonl
 from swim.domains.essays.copies import SHINGLES_FILE, CopyCheck, Quotations
@@ -20,7 +20,7 @@ def samples_section(study: Study, real_text: bool) -> Section:
     real_essays = cache(lambda fold: CopyCheck.of(fold.examples, fold.rubric))
     quotations = cache(lambda fold: Quotations(fold.examples, fold.rubric))
 
-    def may_show(essay_set: EssaySet) -> Callable[[Example], bool] | None:
+    def may_show(essay_set: EssaySet) -> Callable[[Episode], bool] | None:
         """A simulated essay that quotes a real one would put a student's words on the page unasked."""
         model_dir = essay_set.run.model_dir if essay_set.run else None
         if real_text:
@@ -57,7 +57,7 @@ def samples_section(study: Study, real_text: bool) -> Section:
     return Section("Sample essays", lead, blocks)
 
 
-def _choose(study: Study, essay_set: EssaySet, task: str, allowed: Callable[[Example], bool]) -> list[Sample]:
+def _choose(study: Study, essay_set: EssaySet, task: str, allowed: Callable[[Episode], bool]) -> list[Sample]:
     essays, scales = essay_set.essays, study.rubric.tasks[task].traits
     asked = {row: strength(e.scores, task, study.rubric) for row, e in enumerate(essays) if e.task == task}
     scorer = study.main_column.name

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from swim.core.episode import Episode
 from swim.core.errors import UserError, name_some
-from swim.core.records import Example
 from swim.core.rubric import Rubric
 from swim.domains.essays.report.columns import PROVENANCE
 from swim.domains.essays.report.folds import Folds
@@ -52,8 +52,8 @@ def verifier_section(runs: Sequence[StoredRun], folds: Folds) -> Section:
     return Section("Verifiers", LEAD, tables, everything)
 
 
-def _essays(run: StoredRun) -> list[Example]:
-    return [Example(row["id"], row["task"], "test", "", row["target"]) for row in run.rows]
+def _essays(run: StoredRun) -> list[Episode]:
+    return [Episode(row["id"], row["task"], "test", "", row["target"]) for row in run.rows]
 
 
 def _figures(run: StoredRun, rubric: Rubric) -> dict[str, Estimate | float | None]:

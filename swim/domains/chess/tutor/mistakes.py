@@ -6,23 +6,27 @@ from typing import Any
 
 import chess
 
+from swim.core.episode import Episode, Turn
 from swim.domains.chess.engine import Line, Stockfish
 from swim.domains.chess.judging import BEST_MOVES
 from swim.domains.chess.moves import legal_moves
 from swim.domains.chess.positions import position_of
 from swim.domains.chess.prompts import REQUEST
-from swim.students.records import Record
 
 LARGEST_GAIN = 1500
 
 
 @dataclass(frozen=True, kw_only=True)
-class Episode(Record):
-    """`mode` is the style asked for, and `text` a message in it. The prompt names the style if it is `tagged`."""
+class Mistake(Episode):
+    """The player has moved, and `text` is a message in the style `mode`. The prompt names the style if it is `tagged`."""
 
     lines: tuple[Line, ...] = field(repr=False)
     """Every legal move, best first."""
     tagged: bool = True
+
+    @property
+    def target(self) -> str:
+        return self.lines[0].move
 
     @property
     def board(self) -> chess.Board:
@@ -43,17 +47,25 @@ class Episode(Record):
         return position_of(self.problem)
 
     def dump(self) -> dict[str, Any]:
-        return super().dump() | {"centipawns": {line.move: line.cp for line in self.lines}, "labels": self.scores}
+        return super().dump() | {
+            "centipawns": {line.move: line.cp for line in self.lines},
+            "labels": self.scores,
+            "guidance": self.text,
+        }
+
+    def whole(self) -> dict[str, Any]:
+        whole = super().whole() | self.pick("lines", "tagged") | {"guidance": self.text}
+        return {name: value for name, value in whole.items() if name not in ("centipawns", "labels")}
 
 
-def scored(records: Sequence[Record], engine: Stockfish) -> list[Episode]:
+def scored(records: Sequence[Episode], engine: Stockfish) -> list[Mistake]:
     """The records as episodes, with each legal move searched on its own."""
     lines = iter(engine.score([(record.problem, move) for record in records for move in legal_moves(record.problem)]))
     episodes = []
     for record in records:
         ranked = tuple(sorted((next(lines) for _ in legal_moves(record.problem)), key=lambda line: -line.cp))
-        episode = Episode(**vars(record), lines=ranked)
+        episode = Mistake(**vars(record) | {"turns": (Turn("student", record.answer),), "text": ""}, lines=ranked)
         details = record.details | {"played": episode.played, "best": ranked[:BEST_MOVES]}
         position = position_of(record.problem)
-        episodes.append(replace(episode, task=position, target=ranked[0].move, request=REQUEST, details=details))
+        episodes.append(replace(episode, task=position, request=REQUEST, details=details))
     return episodes
