@@ -20,7 +20,7 @@ from lightning.pytorch import Trainer
 
 import swim
 from benchmarks import inputs
-from benchmarks.models import QWEN3_4B, write_random_qwen3
+from benchmarks.models import QWEN3_4B, Shape, write_random_model
 from swim.core.runs import write_json
 from swim.runs.console import quiet_lightning
 from swim.runs.recipe import TRAINER_DEFAULTS, Recipe
@@ -30,8 +30,9 @@ from swim.tables.writing import write_table
 USUAL = {"essays": 1000, "chess": 300, "l2": 200, "math": 4000, "table": 4000, "tutor": 10}
 """Essays, games, writings, answers, and a tutor's positions in each split."""
 ASKED = 20
-TINY = QWEN3_4B | {"vocab_size": 2000, "hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1}
-TINY |= {"num_attention_heads": 2, "num_key_value_heads": 1, "head_dim": 16}
+TINY_TEXT = {"vocab_size": 2000, "hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1}
+TINY_TEXT |= {"num_attention_heads": 2, "num_key_value_heads": 1, "head_dim": 16}
+TINY = Shape(QWEN3_4B.architecture, QWEN3_4B.text | TINY_TEXT)
 BRIEF = ["--wandb.mode=disabled", "--trainer.max_steps=2", "--trainer.limit_val_batches=0"]
 EVALUATIONS = ("validate", "test", "predict")
 ENGINE = ["--data.engine.depth=2", "--data.prompt.hint_depth=2", "--data.max_train=40"]
@@ -141,7 +142,7 @@ def main(argv: list[str] | None = None) -> None:
     rows = []
     with TemporaryDirectory() as name:
         root = (options.keep or Path(name)).resolve()
-        write_random_qwen3(root / "model", inputs.sentences(), TINY, "cpu")
+        write_random_model(root / "model", inputs.sentences(), TINY, "cpu")
         for domain in options.only or USUAL:
             for scale in options.scales:
                 (folder := root / f"{domain}-{scale}").mkdir()

@@ -1,4 +1,4 @@
-"""What `import swim` offers. Type checkers read this file, and so does the import, which loads each name on first use."""
+"""What `import swim` offers. Type checkers read this file, and so does the import itself."""
 
 from .core.agent import Agent as Agent
 from .core.agent import FunctionAgent as FunctionAgent

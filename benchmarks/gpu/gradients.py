@@ -83,7 +83,7 @@ def _plain(lm: LanguageModel) -> tuple[Tensor, Tensor]:
 
 
 def _take_gradient(lm: LanguageModel) -> Tensor:
-    gradient = torch.nn.utils.parameters_to_vector(p.grad for p in lm.adapter_parameters().values())
+    gradient = torch.cat([p.grad.flatten() for p in lm.adapter_parameters().values() if p.grad is not None])
     lm.network.zero_grad()
     return gradient
 

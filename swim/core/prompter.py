@@ -38,6 +38,8 @@ class Picture(ABC):
 
 
 class SplitData(Protocol):
+    split_seed: int
+
     @property
     def rubric(self) -> Rubric: ...
 

@@ -169,7 +169,10 @@ def drafted(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
+        draft.touch()
+        by_umask = draft.stat().st_mode  # some libraries write through a temporary file, which only its owner can read
         yield draft
+        draft.chmod(by_umask)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

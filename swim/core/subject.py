@@ -81,7 +81,7 @@ class Subject(Prompter):
         return float(episode.key is not None and self.same(answer, episode.key))
 
     def profile(self, earlier: Sequence[Episode]) -> str:
-        """A student in a few words. Coarse on purpose: students who have done alike share it, and it is computed once."""
+        """A student in a few words. Coarse on purpose: students who have done alike share one, computed once."""
         marks = [not self.is_wrong(episode) for episode in earlier[-MARKS_COUNTED:] if episode.key is not None]
         if not marks:
             return ""

@@ -7,7 +7,7 @@ itself. The kernel aligns a causal mask with the last key, so each token sees ju
 from collections.abc import Iterator
 from inspect import signature
 from itertools import accumulate
-from typing import Any
+from typing import Any, cast
 
 import torch
 import torch.nn.functional as F
@@ -62,8 +62,8 @@ class _Call:
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
         copies = self._copy(key), self._copy(value)
-        options = {"scale": scale, "window_size": CAUSAL, **GROUPED}
-        return varlen_attn(query.contiguous(), *copies, *self.starts, *self.longest, **options)
+        arguments: list[Any] = [query.contiguous(), *copies, *self.starts, *self.longest]
+        return cast(Tensor, varlen_attn(*arguments, scale=scale, window_size=CAUSAL, **GROUPED))
 
     def _copy(self, slots: Tensor) -> Tensor:
         """Unlike indexing, `embedding` sums the gradients of a slot's copies in float32 on a GPU."""

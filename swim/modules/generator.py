@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from lightning.pytorch.utilities import rank_zero_warn
@@ -51,7 +51,7 @@ class Generator(SwimModule):
 
     generates = True
     incidental = ("sampler", "token_budget", "activation_checkpointing")
-    evaluation_only = ("evaluator", "eval_samples", "eval_temperature")
+    evaluation_only: ClassVar[tuple[str, ...]] = ("evaluator", "eval_samples", "eval_temperature")
     lm: LanguageModel
     writer: Writer
 

@@ -186,7 +186,7 @@ class GRPO(Generator):
     def record_rollouts(
         self, rollouts: list[Rollout], rewards: Tensor, advantages: Tensor, figures: dict[str, float]
     ) -> None:
-        everyone = {
+        everyone: dict[str, list[Any]] = {
             "reward": rewards.tolist(),
             "failed_share": rewards.isnan().tolist(),
             "tied_share": (advantages == 0).all(1).tolist(),
@@ -194,8 +194,11 @@ class GRPO(Generator):
             "empty_share": [not rollout.output.text for rollout in rollouts],
             "unfinished_share": [not rollout.output.finished for rollout in rollouts],
         }
-        means = {name: torch.tensor(self.gather(values)).double().nanmean() for name, values in everyone.items()}
-        self.record({f"train/{name}": value for name, value in (means | figures).items()})
+        everyone = {name: self.gather(values) for name, values in everyone.items()}
+        for own in self.gather([figures] * len(rollouts)):  # a process counts for as many rollouts as it had
+            for name, value in own.items():
+                everyone.setdefault(name, []).append(value)
+        self.record({f"train/{name}": torch.tensor(values).double().nanmean() for name, values in everyone.items()})
 
     def write_held_out(self, batch: list[Episode]) -> list[Output]:
         """Outside training, the starting policy writes for the same targets with the same seeds."""

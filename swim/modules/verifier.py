@@ -11,12 +11,12 @@ from swim.core.data import SwimDataModule
 from swim.core.episode import Episode, Split
 from swim.core.rubric import Scores
 from swim.core.runs import Manifest, write_json
-from swim.domains.essays.scorers.task_match import refuse_other_tasks
 from swim.eval.agreement import agreement
 from swim.eval.scoring.base import NeuralScorer, Scorer
 from swim.eval.scoring.calibration import Calibrated
 from swim.eval.scoring.length import LengthScorer
 from swim.eval.scoring.stored import VALIDATION_FILE, FittedTo, record_fitted_to, stored_validation
+from swim.eval.scoring.task_match import refuse_other_tasks
 from swim.modules.base import SwimModule
 
 Scored = list[tuple[Episode, Scores]]

@@ -19,6 +19,7 @@ from swim.core.errors import UserError, name_some
 from swim.core.paths import Location, Source, find_shipped
 
 PARSER_MODE = "swim"
+KEEP = "prior_init_args"
 STAGE = re.compile(r"\$\{stages\.([\w-]+)\}")
 
 
@@ -45,7 +46,7 @@ def load_layer(text: str) -> Any:
         if not isinstance(value, dict):
             return value
         # A layer that names another class keeps the options that came before it, where that class has them.
-        kept = {"prior_init_args": "keep"} if "class_path" in value else {}
+        kept = {KEEP: "keep"} if "class_path" in value else {}
         return kept | {key: prepared(item) for key, item in value.items()}
 
     return prepared(get_loader("yaml")(text))
@@ -95,7 +96,7 @@ def with_stages(value: Any, stages: dict[str, str]) -> Any:
     if isinstance(value, Namespace):
         return Namespace(**with_stages(vars(value), stages))
     if isinstance(value, dict):
-        return {key: with_stages(item, stages) for key, item in value.items()}
+        return {key: with_stages(item, stages) for key, item in value.items() if key != KEEP}
     if isinstance(value, list):
         return [with_stages(item, stages) for item in value]
     if not (isinstance(value, str) and (found := STAGE.match(value))):

@@ -180,4 +180,4 @@ def _with_origin(identity: Identity, recipe: Recipe) -> Identity:
             origin = earlier.settings[CONTINUES] if same else earlier.hash
     elif recipe.config.run_dir and (stored := stored_identity(Run(Path(recipe.config.run_dir)))):
         origin = stored.settings.get(CONTINUES)
-    return Identity(identity.settings | {CONTINUES: origin}) if origin else identity
+    return replace(identity, settings=identity.settings | {CONTINUES: origin}) if origin else identity

@@ -1,25 +1,20 @@
 """Which of each student's records are used, and for what."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from math import ceil
 from random import Random
-from typing import TYPE_CHECKING
 
 from swim.core.episode import SPLITS, Episode, Split
 from swim.core.errors import UserError
 from swim.core.hashing import derive_seed, digest
 from swim.core.records import LeftOut
-from swim.students.guidance import Tutor
+from swim.students.guided import Guide
 from swim.students.history import History
 from swim.students.roster import Roster, named_students
-
-if TYPE_CHECKING:
-    from swim.students.data import StudentDataModule
+from swim.students.source import StudentSource
 
 
 class Selection:
@@ -28,7 +23,7 @@ class Selection:
     Here a record's `student` is still a label, so that nothing that is drawn or written for it depends on the secret.
     """
 
-    def __init__(self, data: StudentDataModule, attempts: Sequence[Episode]) -> None:
+    def __init__(self, data: StudentSource, attempts: Sequence[Episode]) -> None:
         self.data = data
         people = {name: data.naming.person(name) for name in {record.student for record in attempts}}
         grouped = defaultdict(list)
@@ -61,7 +56,7 @@ class Selection:
         return self.histories[self.labels[student]]
 
     def records(self) -> tuple[list[Episode], list[LeftOut]]:
-        tutor = Tutor(self.data)
+        guide = Guide(self.data)
         plain, orders, spare = [], [], []
         for student, history in self.histories.items():
             on_roster = self.pseudonyms[student] in self.roster.students
@@ -70,16 +65,16 @@ class Selection:
                 if on_roster or split == "train":
                     kept, mistakes, count = self._choose(records, split, on_roster)
                     plain += kept
-                    orders.append((tutor.drafts(mistakes), count))
+                    orders.append((guide.drafts(mistakes), count))
                     spare += [] if on_roster else [orders[-1][0]]
-        chosen = self._mark_pooled([*self.data.prepare(plain), *tutor.guide(orders)])
+        chosen = self._mark_pooled([*self.data.prepare(plain), *guide.guide(orders)])
         # Students who seldom err leave the pool short of guided records. Those who are only pooled make it up.
         pooled = Counter(record.guided for record in chosen if record.pooled)
         in_turn = (draft for turn in zip_longest(*spare) for draft in turn if draft)
-        extra = tutor.guide([(in_turn, max(0, self._guided_for(pooled[False]) - pooled[True]))])
+        extra = guide.guide([(in_turn, max(0, self._guided_for(pooled[False]) - pooled[True]))])
         chosen += [replace(record, pooled=True) for record in extra]
         profiled = [self.histories[record.student].profiled(record) for record in chosen]
-        return sorted(profiled, key=lambda record: (record.student, record.time)), tutor.left_out
+        return sorted(profiled, key=lambda record: (record.student, record.time)), guide.left_out
 
     def _early(self, records: list[Episode]) -> list[Episode]:
         """About those that would train, so that nothing is chosen by held-out answers."""

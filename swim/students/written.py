@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from swim.core.episode import Episode
 from swim.students.chat_model import ChatModel
-from swim.students.data import StudentDataModule
-from swim.students.guidance import GuidanceWriter
+from swim.students.guidance import Adviser, GuidanceWriter
 
 WITHHOLD = "Do not state the right answer, or anything equal to it."
 
@@ -20,7 +19,7 @@ class WrittenGuidance(GuidanceWriter):
     def __init__(self, model: ChatModel) -> None:
         self.model = model
 
-    def write(self, drafts: Sequence[Episode], data: StudentDataModule) -> list[str]:
+    def write(self, drafts: Sequence[Episode], data: Adviser) -> list[str]:
         def prompt(draft: Episode) -> str:
             mode = data.modes[draft.mode]
             rules = " ".join([mode.brief, *([WITHHOLD] if mode.withholds else []), "Write only what you would say."])

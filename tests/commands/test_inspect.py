@@ -23,8 +23,8 @@ def table(tmp_path):
         (lambda rows: rows[rows.split != "test"], "no test examples"),
         (lambda rows: rows.assign(text=rows.text.where(rows.index != 0, "so very long " * 900)), "verifier reads 2048"),
         (
-            lambda rows: rows.assign(text=rows.text.where(rows.index != 0, "far too long " * 99)),
-            "exceed the 512 tokens",
+            lambda rows: rows.assign(text=rows.text.where(rows.index != 0, "far too long " * 200)),
+            "exceed the 1024 tokens",
         ),
     ],
 )
@@ -37,7 +37,7 @@ def test_inspect_and_fit_refuse_alike(swim, table, tiny_t5, tiny_model, tmp_path
         "--data.path=essays.csv",
         f"--stage_args+=verifier:model.scorer.name={tiny_t5}",
     ]
-    args.append(f"--stage_args+=sft:model.backbone.name={tiny_model('llama', max_position_embeddings=512)}")
+    args.append(f"--stage_args+=sft:model.backbone.name={tiny_model('llama', max_position_embeddings=1024)}")
     for verb in ("inspect", "fit"):
         with pytest.raises(UserError, match=message):
             swim(verb, *args, *QUIET)

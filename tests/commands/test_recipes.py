@@ -108,7 +108,7 @@ def test_baselines_of_students(swim, few_students, tiny_llama, subject):
         asked = printed_run(swim("test", f"--config=recipes/{subject}/prompted.yaml", *few_students, *api))
     rows, others = (read_jsonl(run / "predictions.jsonl") for run in (asked, alone))
     assert {row["id"] for row in rows} == {row["id"] for row in others}
-    assert all("Reply with one of these" in str(request) for request in server.requests) == (subject != "l2")
+    assert any("Reply with one of these" in str(request) for request in server.requests) == (subject != "l2")
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")

@@ -115,7 +115,7 @@ def test_the_essay_reaches_its_prompt_only_under_the_published_leak():
     for leak in (False, True):
         data = swim.L2DataModule(leak_keywords=leak)
         last = [record for record in data.found.records if record.student == "101"][-1]
-        data.found.records[data.found.records.index(last)] = replace(last, answer=f"Zanzibarr {last.answer}")
+        data.found.records[data.found.records.index(last)] = replace(last, text=f"Zanzibarr {last.answer}")
         plain = [record for record in data.records() if not record.guided]
         assert any("Zanzibarr" in record.text for record in plain)
         assert any("Zanzibarr" in str(data.prompter.messages(record, data.rubric)) for record in plain) == leak

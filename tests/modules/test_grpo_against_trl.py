@@ -59,7 +59,7 @@ def test_loss_and_gradient_equal_trls(tiny_llama, adapter, tmp_path, monkeypatch
         }
 
     def same_rewards(**_):
-        return Letters().score([rollout.output for rollout in rollouts])
+        return [Letters().score([rollout.output])[0] if rollout.output.text else 0 for rollout in rollouts]
 
     config = GRPOConfig(
         tmp_path,

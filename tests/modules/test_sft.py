@@ -99,4 +99,4 @@ def test_the_learning_rate_warms_up_and_ends_with_the_run(tiny_llama):
     rates = Rates()
     module = sft(tiny_llama, schedule="linear", warmup=1 / 3, lr=4e-3)
     trainer(rates, max_epochs=2, limit_train_batches=3).fit(module, datamodule=practice())
-    assert rates.seen == pytest.approx([0, 2e-3, 4e-3, 3e-3, 2e-3, 1e-3])
+    assert rates.seen == pytest.approx([4e-3 / 3, 8e-3 / 3, 4e-3, 3e-3, 2e-3, 1e-3])

@@ -9,8 +9,10 @@ import torch
 import torch.distributed as dist
 
 import swim
+from swim.lm import stored
 from tests.modules.training import STEADY, Gradients, grpo, practice, sft, trainer
 
+stored.fastest_dtype = lambda _: torch.float32  # in bfloat16, a hidden state depends on what it is batched with
 COLLECTIVES = ("all_reduce", "all_gather_object", "broadcast", "broadcast_object_list", "barrier")
 
 

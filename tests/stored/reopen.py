@@ -11,7 +11,6 @@ from transformers import AutoTokenizer
 
 import swim
 from swim.core.runs import Manifest, Run, read_json
-from swim.students.stored import Question
 from tests.running import printed_run, run_swim
 from tests.stored.write import MODEL
 
@@ -20,8 +19,8 @@ def likeliest(simulator, student, problem, choices):
     """By stock PEFT and transformers."""
     model = AutoPeftModelForCausalLM.from_pretrained(f"students/model/students/{student}")
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    record = simulator.roster.record(Question(problem, student))
-    chat = simulator.roster.prompter.messages(record, swim.Rubric({}))
+    record = simulator.episode(problem, student)
+    chat = simulator.subject.messages(record, swim.Rubric({}))
     prompt = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=False)
 
     def loss(choice):
@@ -43,15 +42,15 @@ if __name__ == "__main__":
 
     essays = [row for row in Run(root / "linear").read_predictions() if row["task"] == "recess"]
     texts = {essay.id: essay.text for essay in swim.PracticeDataModule().examples("test")}
-    scores = swim.load_scorer("linear").score_texts([texts[row["id"]] for row in essays], "recess")
+    scores = swim.load("linear").score_texts([texts[row["id"]] for row in essays], "recess")
     assert scores == [row["predicted"] for row in essays]
 
-    simulated = swim.Simulator.load("grpo").simulate({"ideas": 4}, task="recess", n=3)
+    simulated = swim.load("grpo").simulate({"ideas": 4}, task="recess", n=3)
     assert [essay.predicted for essay in simulated] == swim.load_scorer("grpo").score_texts(
         [essay.text for essay in simulated], "recess"
     )
 
-    simulator, choices = swim.StudentSimulator.load("students"), ["4", "5", "22", "0"]
+    simulator, choices = swim.load("students"), ["4", "5", "22", "0"]
     for student in simulator.students:
         assert simulator.answer("2 + 2?", student, choices) == likeliest(simulator, student, "2 + 2?", choices)
     assert "Wrote" in run_swim(root, "report", "pooled", "students")

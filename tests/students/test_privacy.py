@@ -184,7 +184,8 @@ def test_essays_that_quote_a_student_and_ids_that_name_one_are_private(swim, tmp
         swim("fit", "--config=recipes/asap-small/linear.yaml", "--data=swim.TableDataModule", path, *QUIET)
     )
     run = printed_run(swim("fit", *tiny_chain.sft_args, path, f"--stages.verifier={verifier}"))
-    assert holding(run, PLANTED) == holding(run, NAMES) == holding(verifier, NAMES) == {"private/predictions.jsonl"}
+    assert holding(run, PLANTED) == {"private/predictions.jsonl"}
+    assert holding(run, NAMES) == holding(verifier, NAMES) == set()
     assert [row["text"] is None for row in read_jsonl(Run(run).predictions)] == [False, True] * 3
 
     swim("share", run, "--out", "out/copy")

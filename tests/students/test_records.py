@@ -49,7 +49,7 @@ def test_controls_change_the_advice_and_nothing_else(quiz):
     real = {record.id: record for record in evaluated if not record.control}
     assert Counter(r.control for r in evaluated if r.guided) == dict.fromkeys(["", "empty", "shuffled"], len(real) - 16)
     for control in (record for record in evaluated if record.control):
-        assert replace(control, control="", guidance=real[control.id].guidance) == real[control.id]
+        assert control.advised(real[control.id].guidance, control="") == real[control.id]
         assert data.prompter.states_target(real[control.id])
         assert not data.prompter.states_target(control)
         assert bool(control.guidance) == (control.control == "shuffled")

@@ -169,7 +169,7 @@ def test_the_run_reports_the_reward_the_gain_and_every_control(chain):
     simulator, by_id = package.StudentSimulator.load(chain.simulator), {e.id: e for e in chain.data.episodes("test")}
     for row in rows:
         episode, reply = by_id[row["id"]], row["students"][""]
-        assert [reply["move"]] == simulator.respond([replace(episode, guidance=row["text"])], pooled=True)
+        assert [reply["move"]] == [simulator.draw([episode.advised(row["text"], student="")], [0], 0)[0].text]
         scores = episode.dump()["centipawns"]
         assert reply["gain"] == max(-1500, min(1500, scores[reply["move"]] - scores[row["played"]]))
 
@@ -192,7 +192,7 @@ def test_the_gates_are_the_same_for_every_kind_of_student(chain, tmp_path):
     assert students[1].listener is chain.gates.reader.listener
     assert true > leaking == false == -0.25
     assert isnan(illegal)
-    gates = [reading.gate for reading in chain.gates.read([replace(episode, guidance=text) for text in texts])]
+    gates = [reading.gate for reading in chain.gates.read([episode.advised(text) for text in texts])]
     outcomes = [*[tanh(episode.gain(episode.target) / 500)] * 3, -1]
     assert as_published == pytest.approx([outcome * gate for outcome, gate in zip(outcomes, gates, strict=True)])
     assert episode.profile in str(server.requests[0])

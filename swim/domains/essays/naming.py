@@ -5,8 +5,7 @@ from collections.abc import Mapping
 
 from swim.core.errors import UserError, name_some
 from swim.core.rubric import Rubric, Scores
-from swim.core.spelling import loose_name
-from swim.domains.essays.spreadsheet.corpus import task_key
+from swim.core.spelling import fold, loose_name
 from swim.tables.cells import describe_scale, parse_score
 from swim.tables.reading import Row, Table
 
@@ -14,6 +13,11 @@ Profile = str | Mapping[str, float | str]
 """`ideas=4,conventions=1`, or the same as a dictionary."""
 
 BEFORE_A_TRAIT = re.compile(r"[,;](?=[^,;=]+=)")  # not a decimal comma
+
+
+def task_key(cell: str) -> str:
+    """The same for `Recess` and `recess.`, and for `2` and the `2.0` that a data frame makes of it."""
+    return fold(cell).removesuffix(".0").removesuffix(".")
 
 
 def task_keys(rubric: Rubric) -> dict[str, str]:

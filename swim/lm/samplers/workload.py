@@ -50,7 +50,8 @@ class Workload:
         """None for an architecture whose memory cannot be estimated. The sizes below are then 0."""
         config = self.backbone.config()
         known = shares_prefixes(config) or config.model_type in PADDED_ARCHITECTURES
-        return Footprint(config, self.dtype, self.backbone.quantization, self.backbone.lora_rank) if known else None
+        adapter = self.backbone.lora_rank, self.backbone.lora_dropout
+        return Footprint(config, self.dtype, self.backbone.quantization, *adapter) if known else None
 
     @property
     def resident(self) -> int:

@@ -18,7 +18,7 @@ LARGEST_GAIN = 1500
 
 @dataclass(frozen=True, kw_only=True)
 class Mistake(Episode):
-    """The player has moved, and `text` is a message in the style `mode`. The prompt names the style if it is `tagged`."""
+    """The player has moved, and `text` is a message in the style `mode`. The prompt names it if `tagged`."""
 
     lines: tuple[Line, ...] = field(repr=False)
     """Every legal move, best first."""
@@ -64,7 +64,7 @@ def scored(records: Sequence[Episode], engine: Stockfish) -> list[Mistake]:
     episodes = []
     for record in records:
         ranked = tuple(sorted((next(lines) for _ in legal_moves(record.problem)), key=lambda line: -line.cp))
-        episode = Mistake(**vars(record) | {"turns": (Turn("student", record.answer),), "text": ""}, lines=ranked)
+        episode = Mistake(**vars(replace(record, turns=(Turn("student", record.answer),), text="")), lines=ranked)
         details = record.details | {"played": episode.played, "best": ranked[:BEST_MOVES]}
         position = position_of(record.problem)
         episodes.append(replace(episode, task=position, request=REQUEST, details=details))

@@ -56,7 +56,7 @@ def _only(rubric: Rubric, tasks: Collection[str]) -> Rubric:
 
 def builtin_data_class(config: dict[str, Any]) -> type[EssayDataModule] | None:
     package, _, name = str(config.get("data", {}).get("class_path")).partition(".")
-    found = getattr(swim, name) if package == "swim" and name in swim.__all__ else None
+    found = getattr(swim, name) if package == "swim" and name in dir(swim) else None
     return found if isinstance(found, type) and issubclass(found, EssayDataModule) else None
 
 

@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 
+from swim.domains.essays.report.detection import FEWEST_PAIRS, auc, suspicion
 from swim.domains.essays.report.essay_sets import EssaySet
 from swim.domains.essays.report.folds import Fold
 from swim.eval.intervals import Estimate, bootstrap, mean, weighted_median
 from swim.eval.report.cache import cached
 from swim.text.checker import CATEGORIES, Checker
-from swim.text.detection import FEWEST_PAIRS, auc, suspicion
 from swim.text.overlap import repeated_share
 from swim.text.syntax import Parser
 from swim.text.vocabulary import Vocabulary, mattr

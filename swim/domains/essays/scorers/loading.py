@@ -18,11 +18,11 @@ from swim.domains.essays.scorers.arts import ArTS
 from swim.domains.essays.scorers.encoder import EncoderScorer
 from swim.domains.essays.scorers.linear import LinearScorer
 from swim.domains.essays.scorers.published import PublishedArTS, is_published
-from swim.domains.essays.scorers.task_match import refuse_other_tasks
 from swim.eval.scoring.base import Scorer
 from swim.eval.scoring.calibration import CALIBRATION_FILE, Calibrated
 from swim.eval.scoring.length import LengthScorer
 from swim.eval.scoring.stored import fitted_to, record_fitted_to, refuse_as_reward, scorer_dir
+from swim.eval.scoring.task_match import refuse_other_tasks
 
 KINDS: dict[str, type[Scorer]] = {
     scorer.kind: scorer for scorer in (ArTS, EncoderScorer, LengthScorer, LinearScorer, PublishedArTS)

@@ -11,6 +11,7 @@ from swim.core.errors import UserError, name_some
 from swim.core.records import Corpus, LeftOut
 from swim.core.rubric import Rubric, Scale, Scores, Task
 from swim.core.spelling import clean_text, fold, person_key
+from swim.domains.essays.naming import task_key
 from swim.domains.essays.splits import SPLIT_WORDS, count_straddlers, draw_splits, linked_groups
 from swim.domains.essays.spreadsheet.ids import nameless_ids
 from swim.domains.essays.spreadsheet.rubric_file import ONLY_TASK, ROLES, RubricFile
@@ -43,11 +44,6 @@ def repeats_essays(texts: Sequence[str]) -> bool:
     """Whether a table has a row for each part, rater or trait, with the whole essay on all of them."""
     long = [text for text in texts if len(text.split(maxsplit=WORDS_TO_TELL_APART)) >= WORDS_TO_TELL_APART]
     return len(long) - len(set(long)) > len(texts) / 3
-
-
-def task_key(cell: str) -> str:
-    """The same for `Recess` and `recess.`, and for `2` and the `2.0` that a data frame makes of it."""
-    return fold(cell).removesuffix(".0").removesuffix(".")
 
 
 def mean_on_scale(scores: Sequence[float], scale: Scale) -> float:

@@ -7,9 +7,9 @@ from functools import cache
 from swim.core.episode import Episode
 from swim.core.rubric import Rubric
 from swim.core.spelling import clean_text
-from swim.domains.essays.naming import find_task, lending_task, only_task, row_tasks, task_keys
-from swim.domains.essays.scorers.task_match import is_rewording, tasks_worded
-from swim.domains.essays.spreadsheet.corpus import essay_text, is_essay, task_key
+from swim.domains.essays.naming import find_task, lending_task, only_task, row_tasks, task_key, task_keys
+from swim.domains.essays.spreadsheet.corpus import essay_text, is_essay
+from swim.eval.scoring.task_match import is_rewording, tasks_worded
 from swim.tables.reading import Row, Table
 
 # Columns that `swim simulate` writes.

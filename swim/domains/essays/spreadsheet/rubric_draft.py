@@ -8,8 +8,9 @@ import yaml
 
 from swim.core.errors import UserError
 from swim.core.rubric import Scale, Task
+from swim.domains.essays.naming import task_key
 from swim.domains.essays.spreadsheet.column_guess import Column, guess_roles
-from swim.domains.essays.spreadsheet.corpus import repeats_essays, task_key
+from swim.domains.essays.spreadsheet.corpus import repeats_essays
 from swim.domains.essays.spreadsheet.rubric_file import ONLY_TASK, ROLES, RUBRIC_VERSION
 from swim.domains.essays.spreadsheet.trait_guess import TraitGuess, guess_traits, settle_doubts
 from swim.tables.cells import describe_scale, describe_step, is_filled

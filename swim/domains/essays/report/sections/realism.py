@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from swim.domains.essays.report.detection import FEWEST_PAIRS
 from swim.domains.essays.report.essay_sets import HIGH, LOW, REAL
 from swim.domains.essays.report.realism import PARSED_IN_A_COHORT
 from swim.domains.essays.report.sections.cells import COHORTS
 from swim.domains.essays.report.study import Study
 from swim.eval.report.blocks import Cell, Chart, Note, Section, Table
 from swim.eval.report.charts import Panel, lines
-from swim.text.detection import FEWEST_PAIRS
 
 ROWS = {
     "words": ("Median length in words", 0, False),
