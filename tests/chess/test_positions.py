@@ -48,7 +48,7 @@ def test_a_move_is_given_away_in_any_notation(text, states):
 def test_promotions_are_moves_of_their_own():
     prompter, record = ChessPrompter(), swim.Record(student="a", time=0, problem=PROMOTION, answer="a7a8q")
     assert {f"a7a8{piece}" for piece in "qrbn"} < set(prompter.choices(record))
-    assert [prompter.read(record, reply) for reply in ("a8=N", "I play A7-A8=Q!")] == ["a7a8n", "a7a8q"]
+    assert [prompter.answer_in(record, reply) for reply in ("a8=N", "I play A7-A8=Q!")] == ["a7a8n", "a7a8q"]
 
 
 @pytest.mark.parametrize("problem", ["e4", "8/8/8/8/8/8/8/8 w - - 0 1", "7k/5Q2/6K1/8/8/8/8/8 b - - 0 1"])
@@ -66,7 +66,7 @@ def test_records_are_legal_moves_and_only_stating_modes_name_the_fix(stockfish, 
     games = {(record.student, record.details["game"], record.split) for record in data.records()}
     assert len(games) == len({game[:2] for game in games})
     for record in data.records():
-        assert {record.answer, record.expected} <= {move.uci() for move in chess.Board(record.problem).legal_moves}
+        assert {record.answer, record.text} <= {move.uci() for move in chess.Board(record.problem).legal_moves}
         assert ("Candidates:" in prompt.question(record)) != record.guided
         if record.guided:
             assert record.details["best"][0].cp - record.details["played"].cp >= 100

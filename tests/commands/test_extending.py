@@ -1,3 +1,4 @@
+import re
 import runpy
 import shutil
 import sys
@@ -6,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from swim import Example, Output, PracticeDataModule
-from swim.core.runs import read_jsonl
+from swim import Env, Example, FunctionAgent, Output, PracticeDataModule, UserError, load
+from swim.core.runs import read_json, read_jsonl
 from tests.running import QUIET, printed_run
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -44,3 +45,24 @@ def test_the_example_trains_a_chain_and_simulates_without_its_classes(swim, tmp_
         del sys.modules[module]
     swim("simulate", run, "--profile", "overall=2", "--out", "class.jsonl")
     assert [row["target_overall"] for row in read_jsonl(tmp_path / "class.jsonl")] == [2]
+
+
+def test_the_example_subject_trains_both_stages_and_meets_a_tutor(swim, tmp_path, tiny_llama, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
+    backbone = f"--model.backbone.name={tiny_llama}"
+    pooled = printed_run(swim("fit", "--config=spelling_pooled.yaml", *QUIET, backbone, "--model.lr=0.02"))
+    run = printed_run(swim("fit", "--config=spelling_students.yaml", *QUIET, f"--stages.pooled={pooled}"))
+    metrics = read_json(run / "metrics.json")
+    assert metrics["test/nll"] < metrics["test/nll_untuned"] - 1
+    assert (metrics["test/states_answer/tell"], metrics["test/states_answer/hint"]) == (1, 0)
+    assert len(list(run.glob("model/students/*/adapter_model.safetensors"))) == 4
+
+    with pytest.raises(UserError, match="--prompter-class"):
+        load(run)
+    simulator = load(run, prompter_class=sys.modules["spelling"].Spelling)
+    problem = simulator.episode("friend", simulator.students[0], ["friend", "frend"], key="friend")
+    assert re.match(r"Misspelt \d+ of 20 words", problem.profile)
+    env = Env(simulator.subject, simulator, [problem])
+    episodes = env.step(FunctionAgent(lambda episode: "Sound it out.").act(env.reset(range(3))))
+    assert env.grades() == [float(episode.turns[2].text == "friend") for episode in episodes]

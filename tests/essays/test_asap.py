@@ -12,9 +12,9 @@ import pytest
 
 from swim.core.errors import UserError
 from swim.core.rubric import Scale
+from swim.domains.essays.asap import downloads as asap_downloads
+from swim.domains.essays.asap import files as asap_files
 from swim.domains.essays.asap.data import AsapDataModule
-from swim.domains.essays.asap.data import downloads as asap_downloads
-from swim.domains.essays.asap.data import files as asap_files
 from tests.asap_sample import COLUMNS, write_asap_sample
 
 TABLE, DESCRIPTIONS = "training_set_rel3.tsv", "Essay_Set_Descriptions.zip"

@@ -34,7 +34,7 @@ COLUMNS = "student,problem,key,answer"
 def test_other_forms_of_the_key_are_right_unless_the_problem_asks_for_one(read, problem, key, right, wrong):
     data = read(COLUMNS, [[answer, problem, key, answer] for answer in right + wrong])
     expected = [False] * len(right) + [True] * len(wrong)
-    assert [data.is_wrong(record) for record in data.found.records] == expected
+    assert [data.prompter.is_wrong(record) for record in data.found.records] == expected
 
 
 @pytest.mark.parametrize(("other", "meant"), [("2,5", "1.234"), ("2.5", "1234")])
@@ -46,7 +46,7 @@ def test_a_key_that_could_be_thousands_follows_the_rest_of_its_file(read, other,
 def test_the_tables_own_verdict_comes_first(read):
     rows = [["a", "Half?", "1/2", *cells] for cells in (["2/4", 0], ["0.49", 1], ["3/6", "#DIV/0!"])]
     data = read(f"{COLUMNS},correct", rows)
-    assert [data.is_wrong(record) for record in data.found.records] == [True, False, False]
+    assert [data.prompter.is_wrong(record) for record in data.found.records] == [True, False, False]
 
 
 def test_a_simulated_answer_is_marked_as_a_students_is(read):

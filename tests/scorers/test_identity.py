@@ -5,11 +5,12 @@ from dataclasses import replace
 import pytest
 import torch
 
-from swim import EssayPrompter, LinearScorer, PracticeDataModule, UserError, load_scorer, score_table
-from swim.core.runs import read_jsonl, write_json
+from swim import EssayPrompter, LinearScorer, PracticeDataModule, Rubric, UserError, load_scorer, score_table
+from swim.core.runs import Manifest, read_jsonl, write_json
+from swim.core.stored import stored_prompter
+from swim.domains.essays.profiles import ProfileBook
 from swim.domains.essays.scorers.loading import KINDS, verifier_for
 from swim.domains.essays.simulated import SimulatedEssay, write_essays
-from swim.domains.essays.simulator import _stored_prompter
 from swim.domains.essays.targets import Target
 from swim.tables.writing import write_table
 from tests.running import QUIET, printed_run, run_swim
@@ -49,9 +50,11 @@ def test_a_scorers_subclass_is_never_replaced_by_its_parent(tmp_path):
 def test_a_prompters_subclass_is_never_replaced_by_its_parent(tmp_path, method):
     mine = type("Mine", (EssayPrompter,), {method: lambda self, *args: {}})
     write_json(tmp_path / "decoding.json", mine().decoding())
+    Manifest("generator", Rubric({}), {"prompt": mine().layout()}, []).write(tmp_path)
+    ProfileBook().save(tmp_path)
     with pytest.raises(UserError, match="--prompter-class"):
-        _stored_prompter(tmp_path, mine().layout(), EssayPrompter)
-    assert type(_stored_prompter(tmp_path, mine().layout(), mine)) is mine
+        stored_prompter(tmp_path)
+    assert type(stored_prompter(tmp_path, mine)) is mine
 
 
 def test_tasks_named_otherwise_are_matched_by_their_wording_or_refused(run, data, tmp_path):
