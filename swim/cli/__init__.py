@@ -25,6 +25,9 @@ OTHER_VERBS = {
     "simulate": ("domains.essays.commands.simulate", "Write essays for target score profiles, or a student's answers."),
     "advise": ("domains.chess.tutor.command", "Ask a trained chess tutor about a move."),
     "score": ("domains.essays.commands.score", "Add a verifier's scores to a table of essays."),
+    "chat": ("cli.chat", "Play the tutor to a simulated student, in the terminal."),
+    "serve": ("cli.serve", "Serve a run's students as the models of an OpenAI-compatible endpoint."),
+    "trial": ("cli.trial", "Find which of several tutors helps a simulated class more."),
     "report": ("cli.report", "Compare runs on one self-contained HTML page."),
     "share": ("cli.share", "Copy a run without the names and words of real students."),
 }
