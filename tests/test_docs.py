@@ -42,7 +42,14 @@ SMALL = {
     "enable_progress_bar": False,
     "precision": "32-true",
 }
-STAND_INS = {"RECIPE": "recipes/grpo.yaml", "SUBJECT": "math", "study/": "recipes/", "$k": "0"}
+STAND_INS = {
+    "TUTOR_RUN/config.yaml": "recipes/chess/tutor_grpo.yaml",
+    "RUN/config.yaml": "recipes/grpo.yaml",
+    "RECIPE": "recipes/grpo.yaml",
+    "SUBJECT": "math",
+    "study/": "recipes/",
+    "$k": "0",
+}
 """For what a page leaves to the reader, where a command is only parsed."""
 
 
@@ -82,7 +89,9 @@ def small(monkeypatch, tiny_llama, tiny_t5):
             recipe.config.model.init_args.backbone = Namespace(name=str(tiny_llama))
 
     monkeypatch.setattr(Recipe, "parse_arguments", parse_and_shrink)
-    monkeypatch.setattr(stages, "_run", lambda name, stage: cli.run(["fit", "--config", as_layer(stage.resolved())]) or 0)
+    monkeypatch.setattr(
+        stages, "_run", lambda name, stage: cli.run(["fit", "--config", as_layer(stage.resolved())]) or 0
+    )
 
 
 @pytest.fixture
