@@ -8,4 +8,4 @@ def report_cache(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def private_cache(report_cache, monkeypatch):
-    monkeypatch.setattr("swim.eval.report.cache.folder", lambda: report_cache)
+    monkeypatch.setattr("swim.eval.report.cache.user_cache", lambda _: report_cache / "report.sqlite")

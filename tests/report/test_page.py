@@ -77,7 +77,7 @@ def test_curves_take_a_resumed_runs_later_values_and_are_averaged_down(tmp_path)
 
 
 def test_the_cache_computes_each_item_once_keeps_no_text_and_survives_damage(tmp_path, monkeypatch):
-    monkeypatch.setattr("swim.eval.report.cache.folder", lambda: tmp_path)
+    monkeypatch.setattr("swim.eval.report.cache.user_cache", lambda _: tmp_path / "report.sqlite")
     asked = []
 
     def lengths(texts):
@@ -87,7 +87,7 @@ def test_the_cache_computes_each_item_once_keeps_no_text_and_survives_damage(tmp
     assert cached("length", ["secret", "ab", "secret"], lengths) == [6, 2, 6]
     assert cached("length", ["ab", "abc"], lengths) == [2, 3]
     (file,) = tmp_path.iterdir()
-    assert "secret" not in file.read_text()
+    assert b"secret" not in file.read_bytes()
     file.write_text("{")
     assert cached("length", ["ab"], lengths) == cached("another method", ["ab"], lengths) == [2]
     assert asked == [["secret", "ab"], ["abc"], ["ab"], ["ab"]]

@@ -1,10 +1,7 @@
 """A pool of Stockfish processes, with every result kept on disk."""
 
-import json
 import shutil
-import sqlite3
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import cache, cached_property
 from multiprocessing.pool import ThreadPool
@@ -13,16 +10,15 @@ from typing import NamedTuple, Self
 
 import chess
 import chess.engine
-import pooch
 from joblib import cpu_count
 from tqdm import tqdm
 
+from swim.core.cache import Cache, user_cache
 from swim.core.errors import UserError
 from swim.core.paths import Location
 
 MATE = 10_000
 DECIDED = 1_000
-SEARCHES_PER_COMMIT = 512
 INSTALL = (
     "Install it (`apt install stockfish`, `brew install stockfish` or https://stockfishchess.org/download), "
     "and put it on PATH or name it with --data.engine.path."
@@ -108,37 +104,13 @@ class Stockfish:
         return [lines[0] for lines in self._lookup(moves)]
 
     def _lookup(self, queries: Sequence[Query]) -> list[list[Line]]:
-        file = Path(self.cache or pooch.os_cache("swim") / "stockfish.sqlite")
-        try:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(file, timeout=60)) as database:
-                found = self._through(database, list(dict.fromkeys(queries)))
-        except (sqlite3.Error, OSError) as error:
-            remedy = "Delete it, or name another file with --data.engine.cache."
-            raise UserError(f"The engine's cache {file} cannot be used: {error}. {remedy}") from error
-        return [[Line(*line) for line in json.loads(found[query])] for query in queries]
+        kept = Cache(Path(self.cache or user_cache("stockfish")))
+        return [[Line(*line) for line in lines] for lines in kept.through((self.name, self.depth), queries, self._all)]
 
-    def _through(self, database: sqlite3.Connection, queries: list[Query]) -> dict[Query, str]:
-        database.execute(
-            "CREATE TABLE IF NOT EXISTS searches (engine, depth, fen, wanted, lines, "
-            "PRIMARY KEY (engine, depth, fen, wanted)) WITHOUT ROWID"
-        )
-        key = self.name, self.depth
-        select = "SELECT lines FROM searches WHERE (engine, depth, fen, wanted) = (?, ?, ?, ?)"
-        found = {query: row[0] for query in queries for row in database.execute(select, (*key, *query))}
-        if not (missing := [query for query in queries if query not in found]):
-            return found
-        progress = tqdm(desc="Stockfish", total=len(missing), unit=" searches", delay=5, leave=False, disable=None)
-        with progress, ThreadPool(self.workers or cpu_count()) as pool:
-            for start in range(0, len(missing), SEARCHES_PER_COMMIT):
-                some = missing[start : start + SEARCHES_PER_COMMIT]
-                for query, lines in zip(some, pool.imap(self._search, some), strict=True):
-                    found[query] = json.dumps(lines)
-                    progress.update()
-                with database:
-                    rows = [(*key, *query, found[query]) for query in some]
-                    database.executemany("INSERT OR IGNORE INTO searches VALUES (?, ?, ?, ?, ?)", rows)
-        return found
+    def _all(self, queries: list[Query]) -> Iterator[list[Line]]:
+        with ThreadPool(self.workers or cpu_count()) as pool:
+            searches = pool.imap(self._search, queries)
+            yield from tqdm(searches, "Stockfish", len(queries), unit=" searches", delay=5, leave=False, disable=None)
 
     def _search(self, query: Query) -> list[Line]:
         fen, wanted = query
