@@ -62,6 +62,13 @@ def as_layer(settings: dict[str, Any]) -> str:
     return json.dumps(settings, ensure_ascii=False)
 
 
+def plain_settings(dumped: str) -> dict[str, Any]:
+    """The parser reads parts of its own dump with `load_layer`, whose marks are no settings."""
+    return json.loads(
+        json.dumps(yaml.safe_load(dumped)), object_hook=lambda part: {k: part[k] for k in part if k != KEEP}
+    )
+
+
 def joined_flags(args: list[str]) -> list[str]:
     """Each option with its value, as `--option=value`."""
     joined: list[str] = []
@@ -96,7 +103,7 @@ def with_stages(value: Any, stages: dict[str, str]) -> Any:
     if isinstance(value, Namespace):
         return Namespace(**with_stages(vars(value), stages))
     if isinstance(value, dict):
-        return {key: with_stages(item, stages) for key, item in value.items() if key != KEEP}
+        return {key: with_stages(item, stages) for key, item in value.items()}
     if isinstance(value, list):
         return [with_stages(item, stages) for item in value]
     if not (isinstance(value, str) and (found := STAGE.match(value))):

@@ -7,7 +7,6 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NoReturn
 
-import yaml
 from jsonargparse import ArgumentError, Namespace
 from jsonargparse.typing import PositiveInt
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
@@ -17,7 +16,15 @@ from swim.core.errors import UserError
 from swim.core.paths import Location, Source
 from swim.core.runs import Run
 from swim.modules.base import SwimModule
-from swim.runs.parsing import PARSER_MODE, as_layer, explained_parsing, for_parser, joined_flags, with_stages
+from swim.runs.parsing import (
+    PARSER_MODE,
+    as_layer,
+    explained_parsing,
+    for_parser,
+    joined_flags,
+    plain_settings,
+    with_stages,
+)
 from swim.runs.reopening import stored_config
 from swim.runs.tracking import Wandb
 
@@ -102,7 +109,7 @@ class Recipe(LightningCLI):
 
     def settings(self) -> dict[str, Any]:
         """The resolved configuration as plain data, which `--config` reads back."""
-        return yaml.safe_load(self.parser.dump(self.config, skip_unset=False))
+        return plain_settings(self.parser.dump(self.config, skip_unset=False))
 
     def instantiate(self, key: str) -> Any:
         with explained_parsing():

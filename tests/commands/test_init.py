@@ -3,10 +3,9 @@ import json
 import pytest
 import yaml
 
-from swim.cli import inspect
+from swim import cli
 from swim.core.errors import UserError
 from swim.core.rubric import Scale
-from swim.domains.essays.commands import init
 from swim.domains.essays.spreadsheet import recipe_drafts as init_recipes
 from swim.domains.essays.spreadsheet.data import TableDataModule
 from swim.domains.essays.spreadsheet.recipe_drafts import Hardware
@@ -24,7 +23,7 @@ def run_init(tmp_path, monkeypatch):
     def run_init(columns, *flags, hardware=None):
         monkeypatch.setattr(init_recipes, "find_hardware", lambda: hardware or Hardware())
         write_table("essays.xlsx", list(columns), zip(*columns.values(), strict=True))
-        init.main(["essays.xlsx", "--out", "study", *flags])
+        cli.run(["init", "essays.xlsx", "--out", "study", *flags])
         return TableDataModule(path="essays.xlsx", rubric="study/rubric.yaml").corpus
 
     return run_init
@@ -62,7 +61,7 @@ def test_a_teachers_sheet_is_inspected_unedited_even_after_a_move(run_init, tmp_
     (tmp_path / "moved").mkdir()
     for name in ("study", "essays.xlsx"):
         (tmp_path / name).rename(tmp_path / "moved" / name)
-    inspect.main(["--config", "moved/study/sft.yaml", "--dump", "dump.jsonl"])
+    cli.run(["inspect", "--config", "moved/study/sft.yaml", "--dump", "dump.jsonl"])
     records = [json.loads(line) for line in (tmp_path / "dump.jsonl").read_text().splitlines()]
     assert (records[7]["id"], records[7]["scores"]) == ("007", {"ideas": 4, "word_choice": 3, "cefr": 1})
     assert all(records[n]["split"] == records[n + 1]["split"] for n in N[::2])
@@ -142,12 +141,12 @@ def test_recipes_suit_the_hardware_and_parse(run_init, tmp_path, hardware, backb
 
 def test_real_tables(real_data, tmp_path):
     table = real_data / "feedback-ell" / "essays.csv"
-    init.main([str(table), "--out", str(tmp_path)])
+    cli.run(["init", str(table), "--out", str(tmp_path)])
     corpus = TableDataModule(path=table, rubric=tmp_path / "rubric.yaml").corpus
     assert corpus.rubric.traits == ("cohesion", "syntax", "vocabulary", "phraseology", "grammar", "conventions")
     assert len(corpus.examples) == 782
     with pytest.raises(UserError, match="has no scores"):
-        init.main([str(real_data / "asap" / "valid_set.xlsx"), "--out", str(tmp_path / "unscored")])
+        cli.run(["init", str(real_data / "asap" / "valid_set.xlsx"), "--out", str(tmp_path / "unscored")])
 
 
 def cycle(*values):

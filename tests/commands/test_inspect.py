@@ -19,11 +19,11 @@ def table(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda rows: rows[rows.split != "val"], "no val examples"),
+        (lambda rows: rows[rows.split != "train"], "train"),
         (lambda rows: rows[rows.split != "test"], "no test examples"),
         (lambda rows: rows.assign(text=rows.text.where(rows.index != 0, "so very long " * 900)), "verifier reads 2048"),
         (
-            lambda rows: rows.assign(text=rows.text.where(rows.index != 0, "far too long " * 200)),
+            lambda rows: rows.assign(text=rows.text.where(rows.index != 0, "far too long " * 400)),
             "exceed the 1024 tokens",
         ),
     ],

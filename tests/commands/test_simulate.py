@@ -146,7 +146,7 @@ def test_a_custom_prompter_must_be_named(swim, tiny_chain, tmp_path):
 
 
 def test_a_verifier_run_cannot_write(swim, tiny_chain):
-    with pytest.raises(UserError, match="Name an SFT or GRPO run"):
+    with pytest.raises(UserError, match="holds a verifier"):
         swim("simulate", tiny_chain.verifier, "--cohort", "--out", "class.csv")
 
 

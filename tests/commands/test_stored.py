@@ -16,5 +16,7 @@ def test_runs_of_every_format_version_open_whole(tmp_path, monkeypatch, version)
     for config in tmp_path.glob("*/config.yaml"):
         config.write_text(config.read_text().replace(ROOT_MARK, str(tmp_path)))
     monkeypatch.setenv("PYTHONPATH", str(TESTS.parent))
+    if version == 1:  # its pseudonyms were made without a secret
+        monkeypatch.delenv("SWIM_PSEUDONYM_SECRET")
     in_own_hub(tmp_path, "-m", "tests.stored.reopen")
     assert (tmp_path / "report.html").exists()

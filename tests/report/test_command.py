@@ -192,6 +192,7 @@ def test_without_data_or_spacy_their_measures_are_absent_and_other_data_is_kept_
 
 def test_a_run_of_no_known_family_shows_its_metrics(tmp_path, linear):
     run = edited_copy(linear, tmp_path / "mine", config=lambda config: config["data"].update(class_path="my.Data"))
+    write_json(run / "identity.json", read_json(run / "identity.json") | {"family": ""})
     write_json(run / "metrics.json", {"test/wit": 0.25})
     assert report(tmp_path, run).figures["Other runs"] == {"mine": {"test/wit": 0.25}}
 

@@ -16,7 +16,11 @@ MODEL, ROOT_MARK = "swim-tests/tiny", "@ROOT@"
 
 def in_own_hub(root, *arguments):
     """A Hub cache inside the folder lets the runs name their model without a path."""
-    environment = os.environ | {"HF_HUB_CACHE": str(root / "hub"), "HF_HUB_OFFLINE": "1"}
+    environment = os.environ | {
+        "HF_HUB_CACHE": str(root / "hub"),
+        "XDG_CONFIG_HOME": str(root.parent / "config"),
+        "HF_HUB_OFFLINE": "1",
+    }
     result = subprocess.run([sys.executable, *arguments], cwd=root, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr[-4000:]
 
@@ -45,6 +49,7 @@ def anonymous(member):
 
 
 if __name__ == "__main__":
+    os.environ["SWIM_PSEUDONYM_SECRET"] = "tests"  # as in conftest.py
     with TemporaryDirectory() as folder:
         train(Path(folder).resolve())
         with tarfile.open(Path(__file__).with_name(f"format-{FORMAT_VERSION}.tar.xz"), "x:xz") as archive:

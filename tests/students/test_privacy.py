@@ -19,7 +19,7 @@ from swim import UserError
 from swim.core.episode import Example
 from swim.core.hashing import digest
 from swim.core.rubric import Scale, Task
-from swim.core.runs import Run, read_json, read_jsonl
+from swim.core.runs import Manifest, Run, read_json, read_jsonl
 from swim.core.spelling import fold, person_key
 from swim.domains.essays.spreadsheet.data import PRACTICE_TABLE
 from swim.domains.essays.word_guide import GUIDE_FILE, WordGuide, save_guides
@@ -223,7 +223,8 @@ def test_a_format_1_run_takes_names_and_serves_as_a_stage_but_is_not_shared(swim
     fit = ["fit", "--config=recipes/math/students.yaml", *QUIET, "--stages.pooled=students", "--data.max_eval=3"]
     run = printed_run(swim(*fit, f"--data.students={json.dumps(names)}", "--data.pool_size=3", "--trainer.max_steps=1"))
     assert set(StoredRoster.read(run).students) == set(map(pseudonym, names))
-    assert holding(run, [*old.students, *old.manifest.settings["pool"], *old.manifest.training_hashes]) == set()
+    manifest = Manifest.read(old.model_dir)
+    assert holding(run, [*old.students, *manifest.settings["pool"], *manifest.training_hashes]) == set()
     with pytest.raises(UserError, match="test examples"):
         swim(*fit, "--data.students=30", "--data.pool_size=30")
 
@@ -236,7 +237,7 @@ class Shouting(package.StudentPrompter):
 def test_a_prompter_of_your_own_is_not_taken_for_its_parent(trained, swim):
     runs = trained("table")
     run = printed_run(swim("fit", *runs.first, f"--data.prompt={__name__}.Shouting"))
-    with pytest.raises(UserError, match="your own prompter, Shouting"):
+    with pytest.raises(UserError, match="subject of your own"):
         package.StudentSimulator.load(run)
     with pytest.raises(UserError, match="not trained with the prompter Shouting"):
         package.StudentSimulator.load(runs.pooled, prompter_class=Shouting)

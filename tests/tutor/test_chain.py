@@ -14,7 +14,7 @@ from sklearn.metrics import f1_score
 
 import swim as package
 from swim.core.hashing import example_hash
-from swim.core.runs import Manifest, read_json, read_jsonl
+from swim.core.runs import Manifest, Run, read_json, read_jsonl
 from swim.domains.chess.taught import positions_file
 from swim.domains.chess.tutor.claims import FAULTS
 from swim.domains.chess.tutor.data import STYLES
@@ -250,10 +250,15 @@ def test_the_report_shows_boards_and_writes_a_blind_sheet(swim, chain, tmp_path)
     assert dict(key["tutor"].value_counts()) == {"RL before RL": 5, "RL": 5, "Gates": 5}
 
 
-def test_the_prompted_control_keeps_the_gates(chain):
-    reward = Recipe("fit", [*chain.args, "--config=recipes/chess/controls/prompted_student.yaml"]).instantiate("model")
-    assert type(reward.rewards[0].student) is package.PromptedPlayer
-    assert reward.rewards[0].gates.source == str(chain.probes)
+def test_the_prompted_control_keeps_the_gates(chain, tiny_model):
+    args = [*chain.args, "--config=recipes/chess/controls/prompted_student.yaml"]
+    (reward,) = Recipe("fit", args).settings()["model"]["init_args"]["rewards"]
+    student, gates = (reward["init_args"][part] for part in ("student", "gates"))
+    assert (student["class_path"], gates["init_args"]["probes"]) == ("swim.PromptedPlayer", str(chain.probes))
+    student["init_args"]["backbone"] = {"name": str(tiny_model("llama", max_position_embeddings=4096))}
+    args += [f"--model.rewards={json.dumps([reward])}", "--model.evaluator.other_students={}"]
+    rows = Run(printed_run(run_swim(chain.folder, "fit", *args))).read_predictions()
+    assert len({row["reward"] for row in rows}) > 1
 
 
 def test_advise(swim, chain, monkeypatch, tmp_path):
@@ -262,7 +267,7 @@ def test_advise(swim, chain, monkeypatch, tmp_path):
     assert swim(*args, "--move", "Rh2", "-n", 2) == swim(*args, "--move", "h1h2", "-n", 2) != swim(*args, "--move=Kd1")
     with pytest.raises(package.UserError, match="is not legal"):
         swim(*args, "--move", "a1a2")
-    with pytest.raises(package.UserError, match="holds no tutor"):
+    with pytest.raises(package.UserError, match="Name a run that holds a chess tutor"):
         swim("advise", chain.simulator, *args[2:], "--move=Kd1")
     with pytest.raises(package.UserError, match="swim advise"):
         swim("simulate", chain.grpo, "--cohort", "--out=x.csv")
