@@ -1,0 +1,1 @@
+"""A classroom behind OpenAI's chat API."""
