@@ -6,12 +6,14 @@ from hypothesis import strategies as st
 
 from swim import AsapDataModule, BaselinePrompter, Corpus, EssayDataModule, EssayPrompter, Example, UserError
 from swim.core.rubric import Rubric, Scale, Task
-from swim.domains.essays.asap.descriptors import DESCRIPTORS
+from swim.core.runs import read_mapping
+from swim.domains.essays.asap import data as asap_data
 from swim.domains.essays.asap.rubric import SCALES
 from swim.domains.essays.baselines import REQUEST, spanning
 from swim.domains.essays.descriptors import describe, own_ladder, spread_ladder
 from tests.asap_sample import write_asap_sample
 
+DESCRIPTORS = read_mapping(asap_data.DESCRIPTORS)
 IDEAS = Scale(1, 5, descriptors=("Empty.", "", "Plain.", "Full.", "Deep."))
 TASK = Task("Why cats?", {"overall": Scale(0, 8), "ideas": IDEAS}, "Cats purr.")
 

@@ -7,40 +7,23 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from math import ceil
+from pathlib import Path
 from textwrap import fill
 from typing import Any
 
-import matplotlib
+import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
 from swim.eval.report.blocks import Cell, Chart, Figure, extent_of, value_of
 
-INK, FAINT = "#1f2933", "#dde2e8"
+INK = "#1f2933"
 # Okabe and Ito's colours, which readers with a colour deficiency can tell apart, and three more.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#8c6d31", "#8a939c")
 WIDTH_INCHES = 10
 PANELS_ACROSS = 4
-STYLE: Any = {
-    "svg.fonttype": "none",
-    "text.parse_math": False,
-    "font.size": 8.5,
-    "axes.titlesize": 9,
-    "axes.titleweight": "bold",
-    "axes.titlelocation": "left",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": "#9aa5b1",
-    "axes.axisbelow": True,
-    "figure.constrained_layout.wspace": 0.06,
-    "figure.constrained_layout.hspace": 0.08,
-    "grid.color": FAINT,
-    "grid.linewidth": 0.6,
-    "xtick.major.size": 0,
-    "ytick.major.size": 0,
-    **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], INK),
-}
+STYLE = Path(__file__).with_name("templates") / "charts.mplstyle"
 
 Colours = Mapping[str, str]
 
@@ -162,7 +145,7 @@ def _svg(
 ) -> str:
     rows = ceil(len(panels) / across)
     columns = ceil(len(panels) / rows)
-    with matplotlib.rc_context(STYLE | {"svg.hashsalt": title}), warnings.catch_warnings():
+    with matplotlib.style.context([STYLE, {"svg.hashsalt": title}]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts draw the text
         canvas = Canvas((WIDTH_INCHES, row_height * rows), layout="constrained")
         grid = canvas.subplots(rows, columns, sharex=share_x, sharey=share_y, squeeze=False).flatten()

@@ -6,9 +6,9 @@ from typing import Any
 from swim.core.errors import UserError
 from swim.core.paths import Location
 from swim.core.records import Corpus
+from swim.core.runs import read_mapping
 from swim.domains.essays.asap.arts_layout import SPLIT_FILES, read_arts
 from swim.domains.essays.asap.descriptions import find_descriptions, read_rubric
-from swim.domains.essays.asap.descriptors import DESCRIPTORS
 from swim.domains.essays.asap.files import KAGGLE_PAGE, open_zip
 from swim.domains.essays.asap.kaggle import TABLE, read_kaggle
 from swim.domains.essays.baselines import BaselinePrompter
@@ -16,6 +16,8 @@ from swim.domains.essays.data import EssayDataModule
 
 ARCHIVE = "asap-aes.zip"
 FOLDS = range(5)
+DESCRIPTORS = Path(__file__).with_name("descriptors.yaml")
+"""They are kept apart from the `Rubric`, so that their wording is no part of the data's fingerprint."""
 HOW_TO_GET = f"Download it from {KAGGLE_PAGE} (free account) and give its folder as --data.path."
 
 
@@ -34,7 +36,7 @@ class AsapDataModule(EssayDataModule):
         self.fold = fold
         self.descriptions = Path(descriptions) if descriptions else None
         if isinstance(self.prompter, BaselinePrompter):
-            self.prompter.stock_descriptors = DESCRIPTORS
+            self.prompter.stock_descriptors = read_mapping(DESCRIPTORS)
 
     def read(self) -> Corpus:
         file = self._essay_file()
