@@ -6,11 +6,13 @@ of a bootstrap at once. Kappa on one essay is 0 whatever the score, so tasks wit
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
 from swim.core.episode import Episode
+from swim.core.records import Corpus
 from swim.core.rubric import Rubric, Scores
 
 Cell = tuple[str, str]
@@ -130,3 +132,10 @@ def agreement(rubric: Rubric, predicted: Sequence[Scores], examples: Sequence[Ep
         for trait in example.scores.keys() & scores.keys():
             seen[example.task, trait] |= {example.scores[trait], scores[trait]}
     return {**metrics, "qwk_undefined": sum(len(values) == 1 for values in seen.values())}
+
+
+def rater_agreement(corpus: Corpus, examples: Sequence[Episode]) -> dict[str, float]:
+    """The `agreement` of two raters with each other, on those of `examples` that have two."""
+    ratings = corpus.rater_scores
+    rated = [replace(example, scores=ratings[example.id][0]) for example in examples if example.id in ratings]
+    return agreement(corpus.rubric, [ratings[example.id][1] for example in rated], rated)

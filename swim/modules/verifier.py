@@ -11,10 +11,10 @@ from swim.core.data import SwimDataModule
 from swim.core.episode import Episode, Split
 from swim.core.rubric import Scores
 from swim.core.runs import Manifest, write_json
-from swim.eval.agreement import agreement
+from swim.eval.agreement import agreement, rater_agreement
 from swim.eval.scoring.base import NeuralScorer, Scorer
 from swim.eval.scoring.calibration import Calibrated
-from swim.eval.scoring.length import LengthScorer
+from swim.eval.scoring.length import length_baseline
 from swim.eval.scoring.stored import VALIDATION_FILE, FittedTo, record_fitted_to, stored_validation
 from swim.eval.scoring.task_match import refuse_other_tasks
 from swim.modules.base import SwimModule
@@ -148,21 +148,14 @@ class Verifier(SwimModule):
         metrics = {
             **agreement(self.data.rubric, [scores for _, scores in self.scored], examples),
             "length_qwk": self._length_qwk(examples),
-            "rater_qwk": self._rater_qwk(examples),
+            "rater_qwk": rater_agreement(self.data.corpus, examples).get("qwk"),
         }
         self.report(self.validation | _defined(split, metrics), self._rows())
         self.scored = []
 
     def _length_qwk(self, examples: list[Episode]) -> float | None:
-        baseline = LengthScorer()
-        baseline.setup(self.data.rubric, self.root_device)
-        baseline.fit(self.data.examples("train"), self.data.examples("val"))
+        baseline = length_baseline(self.data.rubric, self.data.examples("train"), self.data.examples("val"))
         return agreement(self.data.rubric, baseline.score(examples), examples).get("qwk")
-
-    def _rater_qwk(self, examples: list[Episode]) -> float | None:
-        ratings = self.data.corpus.rater_scores
-        rated = [replace(example, scores=ratings[example.id][0]) for example in examples if example.id in ratings]
-        return agreement(self.data.rubric, [ratings[example.id][1] for example in rated], rated).get("qwk")
 
     def on_fit_end(self) -> None:
         """Weights trained since the last validation get their chance before the best are restored."""

@@ -103,10 +103,11 @@ def test_no_target_is_shown_its_own_essay():
 @given(st.lists(st.integers(0, 8), min_size=5, max_size=30), st.integers(2, 5), st.randoms())
 def test_shots_are_distinct_reach_both_ends_and_ignore_the_order_of_rows(scores, count, rng):
     pool = [essay(str(i), "val", score) for i, score in enumerate(scores)]
-    shots = spanning(pool, count, TASK, 0)
+    rubric = Rubric({pool[0].task: TASK})
+    shots = spanning(pool, count, rubric, 0)
     assert len({shot.id for shot in shots}) == count
     assert {min(scores), max(scores)} <= {shot.scores["overall"] for shot in shots}
-    assert spanning(rng.sample(pool, len(pool)), count, TASK, 0) == shots
+    assert spanning(rng.sample(pool, len(pool)), count, rubric, 0) == shots
 
 
 @pytest.mark.parametrize(

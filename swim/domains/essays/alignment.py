@@ -66,7 +66,7 @@ class PAR(Reward):
 
     def setup(self, data: SwimDataModule, device: torch.device) -> None:
         self.rubric = data.rubric
-        self.verifier = verifier_for(self.source, data, device, self.scorer_class, as_reward=True)
+        self.verifier = verifier_for(self.source, data, device, self.scorer_class)
         self.check()
 
     def check(self) -> None:

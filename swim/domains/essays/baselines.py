@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from random import Random
-from statistics import fmean
 from typing import Any, Literal
 
 from swim.core.batches import by_task
@@ -13,6 +12,7 @@ from swim.core.hashing import derive_seed, example_hash
 from swim.core.prompter import Message, SplitData
 from swim.core.rubric import Rubric, Task
 from swim.domains.essays.descriptors import Ladder, contrast, describe, own_ladder, spread_ladder
+from swim.domains.essays.profiles import strength
 from swim.domains.essays.prompts import EssayPrompter
 
 CONTRASTS = (
@@ -72,7 +72,7 @@ class BaselinePrompter(EssayPrompter):
                     f"Task {name} has {len(pool)} validation essays to show, fewer than --data.prompt.shots "
                     f"{self.shots}. Lower that, or leave the task out with --data.tasks."
                 )
-            self.examples[name] = spanning(pool, self.shots, rubric.tasks[name], data.split_seed)
+            self.examples[name] = spanning(pool, self.shots, rubric, data.split_seed)
 
     def messages(self, target: Episode, rubric: Rubric) -> list[Message]:
         """Each shot is a turn of its own. Only the first turn states the task."""
@@ -106,20 +106,12 @@ class BaselinePrompter(EssayPrompter):
         return {trait: ladder for trait, ladder in ladders.items() if len(ladder) > (self.method == "ctp")}
 
 
-def spanning(pool: Sequence[Episode], count: int, task: Task, seed: int) -> list[Episode]:
-    """The essays nearest to even steps from the lowest overall score to the highest, shuffled.
-
-    Where there is no overall score, the mean of the traits stands for it.
-    """
-
-    def strength(essay: Episode) -> float:
-        traits = ["overall"] if "overall" in essay.scores else essay.scores
-        return fmean(task.traits[trait].fraction(essay.scores[trait]) for trait in traits)
-
+def spanning(pool: Sequence[Episode], count: int, rubric: Rubric, seed: int) -> list[Episode]:
+    """The essays nearest to even steps from the weakest to the strongest, shuffled."""
     if not count:
         return []
     left = sorted(pool, key=lambda essay: (-len(essay.scores), derive_seed(seed, "shot", essay.id)))
-    strengths = [strength(essay) for essay in left]
+    strengths = [strength(essay.scores, essay.task, rubric) for essay in left]
     low, high = min(strengths), max(strengths)
     chosen = []
     for step in range(count):

@@ -11,6 +11,11 @@ from swim.core.runs import read_json, reading, write_json
 PROFILES_FILE = "profiles.json"
 
 
+def strength(scores: Scores, task: str, rubric: Rubric) -> float:
+    """The overall score as a share of its range; without one, the mean of the traits' shares."""
+    return rubric.strength(task, {"overall": scores["overall"]} if "overall" in scores else scores)
+
+
 @dataclass(frozen=True)
 class RealProfile:
     scores: Scores
@@ -22,19 +27,6 @@ class ProfileBook:
     """One entry for each training essay, by task."""
 
     tasks: dict[str, list[RealProfile]] = field(default_factory=dict)
-
-    def nearest(self, task: str, scores: Scores, rubric: Rubric) -> list[RealProfile]:
-        """The entries that tie for closest to `scores` on the traits it names."""
-        scales = rubric.tasks[task].traits
-        entries = self.tasks.get(task, [])
-
-        def distance(entry: RealProfile) -> float:
-            gaps = (abs(entry.scores[t] - s) / scales[t].span if t in entry.scores else 1 for t, s in scores.items())
-            return round(sum(gaps), 6)
-
-        distances = [distance(entry) for entry in entries]
-        least = min(distances, default=0)
-        return [entry for entry, gap in zip(entries, distances, strict=True) if gap == least]
 
     def save(self, model_dir: Path) -> None:
         write_json(

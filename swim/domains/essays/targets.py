@@ -130,8 +130,16 @@ class Planner:
         return wishes
 
     def _find_nearest(self, task: str, scores: tuple[tuple[str, float], ...], having: str | None) -> list[Scores]:
-        entries = [entry for entry in self.book.tasks.get(task, []) if having is None or having in entry.scores]
-        return [entry.scores for entry in ProfileBook({task: entries}).nearest(task, dict(scores), self.rubric)]
+        """Of the real profiles `having` a trait, those that tie for closest on the traits that `scores` names."""
+        scales = self.rubric.tasks[task].traits
+
+        def distance(other: Scores) -> float:
+            return round(sum(abs(other[t] - s) / scales[t].span if t in other else 1 for t, s in scores), 6)
+
+        real = [entry.scores for entry in self.book.tasks.get(task, []) if having is None or having in entry.scores]
+        distances = list(map(distance, real))
+        least = min(distances, default=0)
+        return [other for other, gap in zip(real, distances, strict=True) if gap == least]
 
     def _complete(self, task: str, asked: Scores, source: str, seed: int) -> Target:
         """Open traits come together from one of the closest real essays, and from more only if it has blanks."""

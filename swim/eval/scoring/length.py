@@ -69,3 +69,10 @@ class LengthScorer(Scorer):
 
     def load(self, model_dir: Path, rubric: Rubric, device: torch.device) -> None:
         self.rubric, self.weights = rubric, read_json(model_dir / LENGTH_FILE)
+
+
+def length_baseline(rubric: Rubric, train: Sequence[Episode], val: Sequence[Episode]) -> LengthScorer:
+    scorer = LengthScorer()
+    scorer.rubric = rubric
+    scorer.fit(train, val)
+    return scorer

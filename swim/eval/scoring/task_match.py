@@ -30,6 +30,18 @@ def tasks_worded(rubric: Rubric, text: str) -> list[str]:
     return [name for name, task in rubric.tasks.items() if text and text_key(task.text) == text_key(text)]
 
 
+def refuse_other_scales(known: Rubric, rubric: Rubric, source: str | Path) -> None:
+    """Stop unless a scorer that was trained on `known` gives every trait of `rubric` on the same scale."""
+    for name, task in rubric.tasks.items():
+        scales = known.tasks[name].traits if name in known.tasks else {}
+        for trait, scale in task.traits.items():
+            if trait not in scales or scales[trait].values != scale.values:
+                raise UserError(
+                    f"The verifier {source} was not trained to score {trait} from {scale.min} to {scale.max} "
+                    f"on task {name}. Train one on this data."
+                )
+
+
 def refuse_other_tasks(scorer: Scorer, rubric: Rubric, examples: Sequence[Episode], source: str | Path) -> None:
     """Stop unless each task of the data is the scorer's task of that name, by its assignment and by its essays."""
     known = scorer.rubric.tasks

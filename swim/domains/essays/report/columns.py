@@ -15,6 +15,7 @@ from swim.domains.essays.report.folds import Fold
 from swim.domains.essays.report.judges import Judge
 from swim.eval.report.runs import numbered, shared_name
 from swim.eval.scoring.length import LengthScorer
+from swim.eval.scoring.task_match import refuse_other_scales
 
 LENGTH = "Word count alone"
 PROVENANCE = {"test": "fitted to test data", "unknown": "overlap unknown"}
@@ -94,14 +95,10 @@ def _may_judge(judge: Judge, fold: Fold) -> bool:
     try:
         if judge.fitted_to != "test":
             judge.manifest.refuse_overlap(judge.name, fold.examples)
+        refuse_other_scales(judge.manifest.rubric, fold.rubric, judge.name)
     except UserError:
         return False
-    known = judge.manifest.rubric.tasks
-    return all(
-        name in known and trait in known[name].traits and known[name].traits[trait].values == scale.values
-        for name, task in fold.rubric.tasks.items()
-        for trait, scale in task.traits.items()
-    )
+    return True
 
 
 def _recipe(judge: Judge) -> str:

@@ -11,6 +11,7 @@ from swim.core.episode import Episode
 from swim.core.errors import UserError, name_some
 from swim.core.hashing import derive_seed
 from swim.core.rubric import Rubric, Scores
+from swim.domains.essays.profiles import strength
 from swim.domains.essays.report.folds import Fold
 from swim.eval.intervals import Estimate
 from swim.eval.report.runs import StoredRun
@@ -20,11 +21,6 @@ LOW, HIGH = 0.33, 0.67
 
 Key = tuple[str, ...]
 Figures = dict[Key, Estimate | float | None]
-
-
-def strength(scores: Scores, task: str, rubric: Rubric) -> float:
-    """The overall score as a share of its range; without one, the mean of the traits' shares."""
-    return rubric.strength(task, {"overall": scores["overall"]} if "overall" in scores else scores)
 
 
 @dataclass(eq=False)

@@ -8,7 +8,8 @@ import numpy as np
 from swim.core.episode import Episode
 from swim.core.rubric import Rubric, Scores
 from swim.domains.essays.alignment import par
-from swim.domains.essays.report.essay_sets import EssaySet, strength
+from swim.domains.essays.profiles import strength
+from swim.domains.essays.report.essay_sets import EssaySet
 from swim.domains.essays.report.judges import Judge
 from swim.eval.agreement import (
     averages,

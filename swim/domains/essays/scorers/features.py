@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from zlib import crc32
 
 import numpy as np
@@ -94,7 +94,7 @@ class FeatureSpace:
     character_buckets: np.ndarray
     character_idf: np.ndarray
     surface: np.ndarray
-    waves: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.float32))
+    waves: np.ndarray
 
     @classmethod
     def fit(cls, counts: Counts) -> FeatureSpace:
@@ -116,7 +116,7 @@ class FeatureSpace:
         least, most, mean, spread = self.surface
         # Clipped, so that a text gains nothing by being longer than any real one.
         standard = (counts.surface.clip(least, most) - mean) / spread
-        phases = standard @ self.waves.reshape(len(mean), -1)
+        phases = standard @ self.waves
         curves = WAVE_WEIGHT / WAVES**0.5 * np.hstack([np.cos(phases), np.sin(phases)])
         surface = np.hstack([SURFACE_WEIGHT * standard, curves])
         words = tf_idf(counts.words, self.word_buckets, self.word_idf)

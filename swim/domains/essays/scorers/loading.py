@@ -21,8 +21,8 @@ from swim.domains.essays.scorers.published import PublishedArTS, is_published
 from swim.eval.scoring.base import Scorer
 from swim.eval.scoring.calibration import CALIBRATION_FILE, Calibrated
 from swim.eval.scoring.length import LengthScorer
-from swim.eval.scoring.stored import fitted_to, record_fitted_to, refuse_as_reward, scorer_dir
-from swim.eval.scoring.task_match import refuse_other_tasks
+from swim.eval.scoring.stored import fitted_to, record_fitted_to, scorer_dir
+from swim.eval.scoring.task_match import refuse_other_scales, refuse_other_tasks
 
 KINDS: dict[str, type[Scorer]] = {
     scorer.kind: scorer for scorer in (ArTS, EncoderScorer, LengthScorer, LinearScorer, PublishedArTS)
@@ -67,12 +67,7 @@ def load_scorer(
 
 
 def verifier_for(
-    run: str | Path,
-    data: SwimDataModule,
-    device: torch.device,
-    scorer_class: type[Scorer] | None = None,
-    *,
-    as_reward: bool = False,
+    run: str | Path, data: SwimDataModule, device: torch.device, scorer_class: type[Scorer] | None = None
 ) -> Scorer:
     """A verifier that may judge `data`. Rewards and evaluators that name the same run share one copy."""
     if is_published(run):
@@ -81,18 +76,9 @@ def verifier_for(
         return _shared(key, lambda: load_scorer(run, device, scorer_class, data.rubric))
     model_dir = scorer_dir(run).resolve()
     manifest = Manifest.read(model_dir)
-    if as_reward:
-        refuse_as_reward(run)
     if fitted_to(run) != "test":
         manifest.refuse_overlap(str(run), data.corpus.examples)
-    for name, task in data.rubric.tasks.items():
-        known = manifest.rubric.tasks[name].traits if name in manifest.rubric.tasks else {}
-        for trait, scale in task.traits.items():
-            if trait not in known or known[trait].values != scale.values:
-                raise UserError(
-                    f"The verifier {run} was not trained to score {trait} from {scale.min} to {scale.max} "
-                    f"on task {name}. Train one on this data."
-                )
+    refuse_other_scales(manifest.rubric, data.rubric, run)
     key = digest(model_dir, (model_dir / MANIFEST).stat().st_mtime_ns, device, id(scorer_class))
     scorer = _shared(key, lambda: load_scorer(model_dir, device, scorer_class))
     refuse_other_tasks(scorer, data.rubric, data.corpus.examples, run)

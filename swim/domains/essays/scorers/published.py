@@ -9,14 +9,12 @@ from swim.core.errors import UserError, name_some
 from swim.core.paths import Source
 from swim.core.rubric import Rubric, Scale
 from swim.core.runs import find_model_dir
+from swim.domains.essays.asap.rubric import SCALES
+from swim.domains.essays.asap.rubric import TRAITS as ASAP_TRAITS
 from swim.domains.essays.scorers.arts import ArTS
 from swim.domains.essays.scorers.arts_target import Target
 
-TRAITS = (
-    *("overall", "content", "prompt_adherence", "language", "narrativity", "organization"),
-    *("conventions", "word_choice", "sentence_fluency", "style", "voice"),
-)
-ASAP_TASKS = tuple("12345678")
+TRAITS = (*ASAP_TRAITS, "style", "voice")
 UNEVALUATED = {"7": {"style": Scale(0, 6)}, "8": {"voice": Scale(2, 12)}}
 """The checkpoint writes these first, as decimals, so the scores that follow depend on them."""
 
@@ -43,7 +41,7 @@ class PublishedArTS(ArTS):
         """It was trained on essays that were cut, and long ones are cut in the same way."""
 
     def _targets(self) -> dict[str, Target]:
-        if foreign := [*(set(self.rubric.tasks) - set(ASAP_TASKS)), *(set(self.rubric.traits) - set(TRAITS))]:
+        if foreign := [*(set(self.rubric.tasks) - set(SCALES)), *(set(self.rubric.traits) - set(TRAITS))]:
             raise UserError(
                 f"{self.name} is not a swim run, so it is taken for an ArTS checkpoint trained on ASAP, which has no "
                 f"task or trait {name_some(sorted(foreign))}. Train a verifier on this data."

@@ -11,7 +11,7 @@ from swim.core.errors import UserError, name_some
 from swim.core.records import Corpus, LeftOut
 from swim.core.rubric import Rubric, Scale, Scores, Task
 from swim.core.spelling import clean_text, fold, person_key
-from swim.domains.essays.naming import task_key
+from swim.domains.essays.naming import task_key, task_keys
 from swim.domains.essays.splits import SPLIT_WORDS, count_straddlers, draw_splits, linked_groups
 from swim.domains.essays.spreadsheet.ids import nameless_ids
 from swim.domains.essays.spreadsheet.rubric_file import ONLY_TASK, ROLES, RubricFile
@@ -70,9 +70,7 @@ class TableCorpusReader:
         self.score_columns = {name: self._require(t.column) for name, t in spec.traits.items() if t.column}
         self.rater_columns = {name: [self._require(rater) for rater in t.raters] for name, t in spec.traits.items()}
         self.tasks = dict(spec.tasks)
-        # A task column may hold the assignment itself instead of a name.
-        self.task_names = {task_key(task.text): name for name, task in self.tasks.items() if task.text}
-        self.task_names |= {task_key(name): name for name in self.tasks}
+        self.task_names = task_keys(Rubric(self.tasks))
         self.unused_cells: dict[str, list[int]] = defaultdict(list)
         self.remarks: list[str] = []
         self.left_out: list[LeftOut] = []

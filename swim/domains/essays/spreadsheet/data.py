@@ -12,7 +12,7 @@ from swim.domains.essays.data import EssayDataModule
 from swim.domains.essays.splits import DEFAULT_SHARES
 from swim.domains.essays.spreadsheet.corpus import COLUMNS_FILE, TableCorpusReader
 from swim.domains.essays.spreadsheet.rubric_file import RUBRIC_FILE, read_rubric_file
-from swim.eval.agreement import agreement
+from swim.eval.agreement import rater_agreement
 from swim.tables.reading import read_table, require_table_file
 
 PRACTICE_TABLE = Path(__file__).parents[1] / "practice" / "essays.csv"
@@ -63,14 +63,12 @@ class PracticeDataModule(TableDataModule):
 
 
 def _rater_notes(corpus: Corpus) -> list[str]:
-    rated = [example for example in corpus.examples if example.id in corpus.rater_scores]
-    if not rated:
+    if not (rated := len(corpus.rater_scores)):
         return []
-    first = [replace(example, scores=corpus.rater_scores[example.id][0]) for example in rated]
-    kappas = agreement(corpus.rubric, [corpus.rater_scores[example.id][1] for example in rated], first)
+    kappas = rater_agreement(corpus, corpus.examples)
     if "qwk" not in kappas:
-        return [f"The two raters gave one and the same score to all {len(rated)} essays, so their QWK is undefined."]
+        return [f"The two raters gave one and the same score to all {rated} essays, so their QWK is undefined."]
     by_trait = (
         f"{trait} {kappas[key]:.2f}" for trait in corpus.rubric.traits if (key := f"qwk_trait/{trait}") in kappas
     )
-    return [f"The two raters agree at QWK {kappas['qwk']:.2f} on {len(rated)} essays ({', '.join(by_trait)})."]
+    return [f"The two raters agree at QWK {kappas['qwk']:.2f} on {rated} essays ({', '.join(by_trait)})."]

@@ -68,9 +68,7 @@ def score_table(
     essays = read_essays(source, columns, rubric, task, task_text)
     examples = {number: example for some in essays.values() for number, example in some.items()}
 
-    from swim.domains.essays.scorers.loading import (
-        load_scorer,  # only now, so that a mistake above does not wait for torch
-    )
+    from swim.domains.essays.scorers.loading import load_scorer  # only now: a mistake above need not wait for torch
 
     scorer = load_scorer(run, device, scorer_class)
     scorer.check(list(examples.values()))

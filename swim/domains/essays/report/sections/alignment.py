@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from swim.domains.essays.profiles import strength
 from swim.domains.essays.report.columns import LENGTH, Column
-from swim.domains.essays.report.essay_sets import strength
 from swim.domains.essays.report.score_agreement import LENGTH_NEIGHBOURS, TRAIT_GROUPS, task_headings
 from swim.domains.essays.report.sections.cells import MARKS, by_scorer, judged, shaded, title_of
 from swim.domains.essays.report.study import Study

@@ -8,7 +8,8 @@ from swim.core.episode import Episode
 from swim.core.rubric import Scores
 from swim.core.runs import Run, read_jsonl
 from swim.domains.essays.copies import SHINGLES_FILE, CopyCheck, Quotations
-from swim.domains.essays.report.essay_sets import REAL, EssaySet, strength
+from swim.domains.essays.profiles import strength
+from swim.domains.essays.report.essay_sets import REAL, EssaySet
 from swim.domains.essays.report.study import Study
 from swim.eval.report.blocks import Note, Sample, Samples, Section
 
