@@ -6,15 +6,13 @@ from functools import cache
 from string import digits
 from typing import Any
 
-import torch
-
 from swim.core.errors import UserError
 from swim.core.hashing import digest, example_hash
-from swim.domains.essays.report.essay_sets import EssaySet
+from swim.domains.essays.report.essay_sets import EssaySet, by_fold
 from swim.domains.essays.report.folds import Fold
 from swim.domains.essays.report.judges import Judge
 from swim.eval.report.runs import numbered, shared_name
-from swim.eval.scoring.length import LengthScorer
+from swim.eval.scoring.length import length_baseline
 from swim.eval.scoring.task_match import refuse_other_scales
 
 LENGTH = "Word count alone"
@@ -51,7 +49,7 @@ def assign(judges: Sequence[Judge], sets: Sequence[EssaySet]) -> list[Column]:
         seen = set(judge.manifest.training_hashes if judge.manifest else ())
         kinship = {
             fold: len(seen & (expected := learnt_from(fold, judge.fitted_to))) / max(len(expected), 1)
-            for fold in dict.fromkeys(s.fold for s in sets)
+            for fold in by_fold(sets)
             if _may_judge(judge, fold)
         }
         folds = [fold for fold, share in kinship.items() if share == max(kinship.values())]
@@ -70,13 +68,11 @@ def assign(judges: Sequence[Judge], sets: Sequence[EssaySet]) -> list[Column]:
 def length_column(sets: Sequence[EssaySet]) -> Column:
     """It has judged every essay of the folds whose real essays are at hand."""
     column = Column(LENGTH)
-    for fold in dict.fromkeys(s.fold for s in sets):
+    for fold, own in by_fold(sets).items():
         judge = column.judges[fold] = Judge(LENGTH, None, set())
         if fold.examples:
-            scorer = LengthScorer()
-            scorer.setup(fold.rubric, torch.device("cpu"))
-            scorer.fit(fold.split("train"), fold.split("val"))
-            essays = [essay for s in sets if s.fold is fold for essay in s.everything]
+            scorer = length_baseline(fold.rubric, fold.split("train"), fold.split("val"))
+            essays = [essay for essay_set in own for essay in essay_set.everything]
             judge.known = {(e.task, e.text): scores for e, scores in zip(essays, scorer.score(essays), strict=True)}
     return column
 

@@ -6,20 +6,21 @@ from itertools import pairwise
 
 import numpy as np
 
-from swim.domains.essays.report.essay_sets import EssaySet, Figures
+from swim.domains.essays.report.essay_sets import EssaySet, Figures, by_fold
 from swim.eval.intervals import Estimate, bootstrap, mean
 from swim.text.overlap import TextIndex, phrases, rouge_l, tokens
 
 
 def measure_copying(sets: Sequence[EssaySet]) -> None:
-    for fold in dict.fromkeys(essay_set.fold for essay_set in sets):
+    for fold, own in by_fold(sets).items():
         training = TextIndex(example.text for example in fold.split("train"))
         given = TextIndex(text for task in fold.rubric.tasks.values() for text in (task.text, task.passage))
-        for essay_set in (s for s in sets if s.fold is fold):
+        for essay_set in own:
             texts = [tokens(essay.text) for essay in essay_set.essays]
-            essay_set.figures |= _variety(essay_set, texts)
+            figures = _variety(essay_set, texts)
             if fold.examples:
-                essay_set.figures |= _memorisation(essay_set, texts, training, given)
+                figures |= _memorisation(essay_set, texts, training, given)
+            essay_set.figures |= {("copying", name): figure for name, figure in figures.items()}
 
 
 def _memorisation(essay_set: EssaySet, texts: Sequence[list[str]], training: TextIndex, given: TextIndex) -> Figures:
@@ -36,11 +37,11 @@ def _memorisation(essay_set: EssaySet, texts: Sequence[list[str]], training: Tex
 
     essay_set.near_duplicates = [essay.id for essay, is_near in zip(essay_set.essays, near, strict=True) if is_near]
     return {
-        ("copying", "near_duplicates"): sum(near),
-        ("copying", "near_duplicates_with_passage"): sum(np.logical_and(near, with_passage).tolist()),
-        ("copying", "near_duplicate_share"): mean(near),
-        ("copying", "phrases"): share(seen),
-        ("copying", "phrases_unquoted"): share(unquoted),
+        "near_duplicates": sum(near),
+        "near_duplicates_with_passage": sum(np.logical_and(near, with_passage).tolist()),
+        "near_duplicate_share": mean(near),
+        "phrases": share(seen),
+        "phrases_unquoted": share(unquoted),
     }
 
 
@@ -51,7 +52,7 @@ def _variety(essay_set: EssaySet, texts: Sequence[list[str]]) -> Figures:
         profiles[essay.task, tuple(sorted(essay.scores.items()))].append(tuple(words))
     shared = [group for group in profiles.values() if len(group) > 1]
     return {
-        ("copying", "essays_sharing_a_profile"): sum(map(len, shared)),
-        ("copying", "repeats"): sum(len(group) - len(set(group)) for group in shared) if shared else None,
-        ("copying", "likeness"): mean([rouge_l(*pair) for group in shared for pair in pairwise(group)]),
+        "essays_sharing_a_profile": sum(map(len, shared)),
+        "repeats": sum(len(group) - len(set(group)) for group in shared) if shared else None,
+        "likeness": mean([rouge_l(*pair) for group in shared for pair in pairwise(group)]),
     }

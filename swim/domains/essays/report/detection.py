@@ -8,11 +8,19 @@ from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_val_predict
 
+from swim.domains.essays.report.essay_sets import EssaySet
 from swim.eval.intervals import Estimate, bootstrap
 
 FEWEST_PAIRS = 20
 FOLDS = 5
 TOKEN = r"\w+|[^\w\s]"
+
+
+def measure_detection(essay_set: EssaySet) -> None:
+    if essay_set.run and len(essay_set.originals) >= FEWEST_PAIRS:
+        generated, real = suspicion(*([e.text for e in essays] for essays in (essay_set.essays, essay_set.originals)))
+        for cohort, rows in essay_set.cohorts().items():
+            essay_set.figures[cohort, "auc"] = auc(generated[rows], real[rows])
 
 
 def suspicion(generated: Sequence[str], real: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

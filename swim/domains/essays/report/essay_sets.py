@@ -1,14 +1,13 @@
 """The essays that a run wrote for held-out profiles, or that real students did."""
 
-from __future__ import annotations
-
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from swim.core.episode import Episode
-from swim.core.errors import UserError, name_some
+from swim.core.errors import UserError
 from swim.core.hashing import derive_seed
 from swim.core.rubric import Rubric, Scores
 from swim.domains.essays.profiles import strength
@@ -19,8 +18,7 @@ from swim.eval.report.runs import StoredRun
 REAL = "Real students"
 LOW, HIGH = 0.33, 0.67
 
-Key = tuple[str, ...]
-Figures = dict[Key, Estimate | float | None]
+Figures = dict[str, Estimate | float | None]
 
 
 @dataclass(eq=False)
@@ -47,7 +45,7 @@ class EssaySet:
     sweep: dict[str, list[Episode]] = field(default_factory=dict)
     near_duplicates: list[str] = field(default_factory=list)
     predicted: dict[str, list[Scores]] = field(default_factory=dict)
-    figures: Figures = field(default_factory=dict)
+    figures: dict[tuple[str, ...], Estimate | float | None] = field(default_factory=dict)
 
     @property
     def rubric(self) -> Rubric:
@@ -72,29 +70,33 @@ class EssaySet:
         }
 
 
-def _shuffled(ids: Sequence[str] | set[str]) -> list[str]:
-    return sorted(ids, key=derive_seed)
+def by_fold(sets: Iterable[EssaySet]) -> dict[Fold, list[EssaySet]]:
+    folds = defaultdict(list)
+    for essay_set in sets:
+        folds[essay_set.fold].append(essay_set)
+    return dict(folds)
 
 
 def real_set(fold: Fold, sets: Sequence[EssaySet]) -> EssaySet:
     ids = {essay.id for essay_set in sets for essay in essay_set.essays}
-    return EssaySet(REAL, fold, [fold.by_id[name] for name in _shuffled(ids)])
+    return EssaySet(REAL, fold, [fold.by_id[name] for name in sorted(ids, key=derive_seed)])
 
 
-def run_set(run: StoredRun, fold: Fold) -> EssaySet:
+@contextmanager
+def reading_rows(run: StoredRun, contents: str) -> Iterator[None]:
     try:
-        return _run_set(run, fold)
+        yield
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise UserError(
-            f"The outputs in {run.path} are damaged ({error!r}). Write them again with `swim test`."
+            f"The {contents} in {run.path} are damaged ({error!r}). Write them again with `swim test`."
         ) from error
 
 
-def _run_set(run: StoredRun, fold: Fold) -> EssaySet:
+def run_set(run: StoredRun, fold: Fold) -> EssaySet:
     drawn = defaultdict(list)
     for row in sorted(run.rows, key=lambda row: row.get("sample", 0)):
         drawn[row["id"]].append(row)
-    profiles = [drawn[name] for name in _shuffled(list(drawn))]
+    profiles = [drawn[name] for name in sorted(drawn, key=derive_seed)]
 
     def essay(row: dict[str, Any]) -> Episode:
         if not isinstance(text := row["text"], str):
@@ -116,22 +118,3 @@ def _run_set(run: StoredRun, fold: Fold) -> EssaySet:
     if all("start" in rows[0] for rows in profiles):
         found.start = [essay(rows[0] | rows[0]["start"]) for rows in profiles]
     return found
-
-
-def fold_of_file(file: StoredRun, folds: Sequence[Fold]) -> Fold | None:
-    """The first fold that holds all of the file's ids in its test split, or else in its validation split."""
-    ids = {row["id"] for row in file.rows}
-    return next((f for split in ("test", "val") for f in folds if ids <= {e.id for e in f.split(split)}), None)
-
-
-def misplaced_file(file: StoredRun, folds: Sequence[Fold]) -> UserError:
-    if not folds:
-        return UserError(
-            f"{file.path} holds only ids and texts. Add a run or a --scorer that was trained on the same data, "
-            "and --data if that has moved."
-        )
-    strays = min(({row["id"] for row in file.rows} - {e.id for e in f.split("test")} for f in folds), key=len)
-    return UserError(
-        f"{file.path}: {len(strays):,} ids are not test essays of the runs' data ({name_some(sorted(strays), 3)}). "
-        "Use a run or a --scorer with the data and fold that the file was written for."
-    )

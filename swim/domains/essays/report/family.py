@@ -1,11 +1,12 @@
 """The essay runs of a report: find their data, measure them, and give the page its sections."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from swim.core.errors import UserError
-from swim.domains.essays.report.essay_sets import REAL, EssaySet, fold_of_file, misplaced_file, run_set
+from swim.core.episode import Split
+from swim.core.errors import UserError, name_some
+from swim.domains.essays.report.essay_sets import REAL, EssaySet, reading_rows, run_set
 from swim.domains.essays.report.folds import Fold, Folds
 from swim.domains.essays.report.measure import measure
 from swim.domains.essays.report.rating_sheet import write_rating_sheet
@@ -19,6 +20,8 @@ from swim.eval.report.blocks import Section
 from swim.eval.report.request import Request
 from swim.eval.report.runs import StoredRun
 
+HELD_OUT: tuple[Split, ...] = ("test", "val")
+
 
 def sections(runs: list[StoredRun], request: Request) -> list[Section]:
     if any(run.name == REAL for run in runs):
@@ -30,8 +33,10 @@ def sections(runs: list[StoredRun], request: Request) -> list[Section]:
         folds.find(run.config, run.fingerprint)
     corpora = defaultdict(list)
     for run in writers:
-        essay_set = run_set(run, folds.of(run) if run.config else _file_fold(run, folds, writers, request))
-        corpora[essay_set.fold.corpus, essay_set.essays[0].split].append(essay_set)
+        fold = folds.of(run) if run.config else _file_fold(run, folds, writers, request)
+        with reading_rows(run, "outputs"):
+            essay_set = run_set(run, fold)
+        corpora[fold.corpus, essay_set.essays[0].split].append(essay_set)
     _refuse_unmet(request, folds, [essay_set for sets in corpora.values() for essay_set in sets])
     studies = measure(list(corpora.values()), request)
     if request.rating_files:
@@ -48,15 +53,31 @@ def sections(runs: list[StoredRun], request: Request) -> list[Section]:
 
 def _file_fold(file: StoredRun, folds: Folds, writers: Sequence[StoredRun], request: Request) -> Fold:
     """That of another simulator if it can be. A verifier's may have more tasks, whose essays must not count."""
-    own = [folds.read[run.fingerprint] for run in writers if run.config and run.fingerprint in folds.read]
-    if fold := fold_of_file(file, own):
+    ids = {row["id"] for row in file.rows}
+
+    def strays(fold: Fold, split: Split) -> set[str]:
+        return ids - {example.id for example in fold.split(split)}
+
+    def holder(candidates: Collection[Fold]) -> Fold | None:
+        return next((fold for split in HELD_OUT for fold in candidates if not strays(fold, split)), None)
+
+    if fold := holder([folds.read[run.fingerprint] for run in writers if run.config and run.fingerprint in folds.read]):
         return fold
     for scorer in request.scorers:
         if scorer.run:
             folds.find(scorer.run.config, scorer.run.fingerprint)
-    if (fold := fold_of_file(file, list(folds.read.values()))) is None:
-        raise misplaced_file(file, list(folds.read.values()))
-    return folds.narrowed(fold, frozenset(fold.by_id[row["id"]].task for row in file.rows))
+    if fold := holder(folds.read.values()):
+        return folds.narrowed(fold, frozenset(fold.by_id[name].task for name in ids))
+    if not folds.read:
+        raise UserError(
+            f"{file.path} holds only ids and texts. Add a run or a --scorer that was trained on the same data, "
+            "and --data if that has moved."
+        )
+    fewest = sorted(min((strays(fold, "test") for fold in folds.read.values()), key=len))
+    raise UserError(
+        f"{file.path}: {len(fewest):,} ids are not test essays of the runs' data ({name_some(fewest, 3)}). "
+        "Use a run or a --scorer with the data and fold that the file was written for."
+    )
 
 
 def _refuse_unmet(request: Request, folds: Folds, sets: Sequence[EssaySet]) -> None:

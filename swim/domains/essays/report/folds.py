@@ -18,9 +18,6 @@ from swim.domains.essays.data import EssayDataModule
 from swim.eval.report.request import Request
 from swim.eval.report.runs import StoredRun
 
-UNUSED_OPTIONS = ("prompt",)
-"""It has no bearing on the essays, and may name a class."""
-
 
 @dataclass(eq=False)
 class Fold:
@@ -71,13 +68,12 @@ class Folds:
         self.splits: dict[str, str | None] = {}
         self.problems: dict[str | None, str] = {}
 
-    def find(self, config: dict[str, Any], fingerprint: str | None) -> Fold | None:
+    def find(self, config: dict[str, Any], fingerprint: str | None) -> None:
         if fingerprint not in self.read:
             try:
                 self.read[fingerprint] = self._read(config, fingerprint)
             except UserError as error:
                 self.problems[fingerprint] = str(error)
-        return self.read.get(fingerprint)
 
     def of(self, run: StoredRun) -> Fold:
         """Call `find` for every run first: one of them may know where the data of another has gone."""
@@ -96,7 +92,8 @@ class Folds:
         data_class = builtin_data_class(config) or self.request.data_class
         if data_class is None:
             raise UserError("They are read by a class that is not built in. Name it with --data-class.")
-        stored = {k: v for k, v in config["data"].get("init_args", {}).items() if k not in UNUSED_OPTIONS}
+        # The prompt has no bearing on the essays, and may name a class.
+        stored = {k: v for k, v in config["data"].get("init_args", {}).items() if k != "prompt"}
         beside_data = {k: v for k, v in stored.items() if not (isinstance(v, str) and Path(v).is_absolute())}
         moved = [options | {"path": path} for path in self.request.data for options in (stored, beside_data)]
         problem = "They may have moved: give their place with --data."

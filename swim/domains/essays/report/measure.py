@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from swim.core.errors import UserError
 from swim.domains.essays.report.columns import Column, assign, length_column
 from swim.domains.essays.report.copying import measure_copying
-from swim.domains.essays.report.essay_sets import EssaySet, real_set
+from swim.domains.essays.report.detection import measure_detection
+from swim.domains.essays.report.essay_sets import EssaySet, by_fold, real_set
 from swim.domains.essays.report.judges import Judge, gather_judges
-from swim.domains.essays.report.realism import measure_detection, measure_realism
+from swim.domains.essays.report.realism import measure_realism
 from swim.domains.essays.report.score_agreement import measure_agreement
 from swim.domains.essays.report.study import Study
 from swim.domains.essays.report.sweep import measure_sweep, write_sweep
@@ -35,8 +36,7 @@ def _study(generated: Sequence[EssaySet], columns: Sequence[Column], request: Re
     checker = LanguageTool(request.languagetool, language) if request.languagetool else OfflineChecker(language)
     checker.rates("Ready.")
     parser, no_parser = _parser(request)
-    with_data = dict.fromkeys(s.fold for s in generated if s.fold.examples)
-    sets = [*generated, *(real_set(fold, [s for s in generated if s.fold is fold]) for fold in with_data)]
+    sets = [*generated, *(real_set(fold, own) for fold, own in by_fold(generated).items() if fold.examples)]
     _judge(columns, sets, request, measure_agreement)
     if request.sweep:
         for essay_set in generated:

@@ -1,13 +1,10 @@
 """The surface of weak and strong essays, beside that of the real essays whose profiles they were written for."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
-from swim.domains.essays.report.detection import FEWEST_PAIRS, auc, suspicion
-from swim.domains.essays.report.essay_sets import EssaySet
-from swim.domains.essays.report.folds import Fold
+from swim.domains.essays.report.essay_sets import EssaySet, by_fold
 from swim.eval.intervals import Estimate, bootstrap, mean, weighted_median
 from swim.eval.report.cache import cached
 from swim.text.checker import CATEGORIES, Checker
@@ -15,7 +12,8 @@ from swim.text.overlap import repeated_share
 from swim.text.syntax import Parser
 from swim.text.vocabulary import Vocabulary, mattr
 
-MEASURES = (*CATEGORIES, "rare_words", "mattr", "repeated", "clauses", "depth")
+SYNTAX = ("clauses", "depth")
+MEASURES = (*CATEGORIES, "rare_words", "mattr", "repeated", *SYNTAX)
 PARSED_IN_A_COHORT = 250
 """About the size of the paper's cohorts. Parsing takes longer than all other measures together."""
 
@@ -36,40 +34,26 @@ def median(values: np.ndarray) -> Estimate | None:
 
 def measure_realism(sets: Sequence[EssaySet], checker: Checker, parser: Parser | None) -> None:
     measures = _measure_texts(sets, checker, parser)
-    vocabulary = cache(_vocabulary)
+    vocabularies = {f: Vocabulary.of(e.text for e in f.split("train")) for f in by_fold(sets) if f.examples}
     for essay_set in sets:
-        known = vocabulary(essay_set.fold)
+        known = vocabularies.get(essay_set.fold)
         own, real = (
             [measures[e.text] | {"rare_words": known.rare_share(e.text) if known else None} for e in essays]
             for essays in (essay_set.essays, essay_set.originals if essay_set.run else [])
         )
-        parsed = set(_parsed_rows(essay_set))
         for cohort, rows in essay_set.cohorts().items():
+            # Other sets may have had further texts parsed, and a run's figure must not depend on its company.
+            parsed = [] if cohort == "all" else rows[:PARSED_IN_A_COHORT]
             figures = {"essays": len(rows), "words": median(_values(own, "words", rows))}
             if real:
                 figures["words_ratio"] = ratio_of_medians(_values(own, "words", rows), _values(real, "words", rows))
             for name in MEASURES:
-                # Other sets may have had further texts parsed, and a run's figure must not depend on its company.
-                among = (
-                    rows if name not in ("clauses", "depth") else [r for r in rows if r in parsed and cohort != "all"]
-                )
-                among = [row for row in among if own[row].get(name) is not None]
+                among = [row for row in (parsed if name in SYNTAX else rows) if own[row].get(name) is not None]
                 figures[name] = mean(_values(own, name, among))
                 if real:
                     paired = [row for row in among if real[row].get(name) is not None]
                     figures[f"{name}_ratio"] = ratio_of_means(_values(own, name, paired), _values(real, name, paired))
             essay_set.figures |= {(cohort, name): figure for name, figure in figures.items()}
-
-
-def measure_detection(essay_set: EssaySet) -> None:
-    if essay_set.run and len(essay_set.originals) >= FEWEST_PAIRS:
-        generated, real = suspicion(*([e.text for e in essays] for essays in (essay_set.essays, essay_set.originals)))
-        for cohort, rows in essay_set.cohorts().items():
-            essay_set.figures[cohort, "auc"] = auc(generated[rows], real[rows])
-
-
-def _vocabulary(fold: Fold) -> Vocabulary | None:
-    return Vocabulary.of(example.text for example in fold.split("train")) if fold.examples else None
 
 
 def _values(measures: Sequence[Measures], name: str, rows: Sequence[int]) -> np.ndarray:

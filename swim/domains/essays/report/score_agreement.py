@@ -89,17 +89,6 @@ def _length_groups(essays: Sequence[Episode], pools: dict[str, frozenset[int]]) 
     return [group for rows in enough for group in np.array_split(rows, len(rows) // LENGTH_NEIGHBOURS)]
 
 
-def task_headings(rubric: Rubric, essays: Sequence[Episode]) -> dict[str, str]:
-    """The columns of a table of QWK by task, by their metric. Pooled tasks share one."""
-    together = defaultdict(list)
-    for task, pools in pools_by_task(measured_cells(rubric, essays)).items():
-        together[pools].append(task)
-    return {
-        f"qwk_task/{first}": f"{1 + len(others):,} tasks, pooled" if others else f"Task {first}"
-        for first, *others in together.values()
-    } | {"qwk_by_task": "Mean"}
-
-
 def measure_agreement(essay_set: EssaySet, scorer: str, judge: Judge) -> None:
     rubric, essays = essay_set.rubric, essay_set.essays
     if (predicted := judge.scores(essays)) is None:

@@ -1,7 +1,5 @@
 """All that was measured on one corpus."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -6,8 +6,16 @@ import numpy as np
 
 from swim.domains.essays.profiles import strength
 from swim.domains.essays.report.columns import LENGTH, Column
-from swim.domains.essays.report.score_agreement import LENGTH_NEIGHBOURS, TRAIT_GROUPS, task_headings
-from swim.domains.essays.report.sections.cells import MARKS, by_scorer, judged, shaded, title_of
+from swim.domains.essays.report.score_agreement import LENGTH_NEIGHBOURS, TRAIT_GROUPS
+from swim.domains.essays.report.sections.cells import (
+    MARKS,
+    by_scorer,
+    judged,
+    qwk_headings,
+    scored_traits,
+    shaded,
+    title_of,
+)
 from swim.domains.essays.report.study import Study
 from swim.eval.agreement import FEWEST_ESSAYS
 from swim.eval.report.blocks import Cell, Chart, Section, Table
@@ -63,23 +71,20 @@ def alignment_section(study: Study) -> Section:
 def _parts(study: Study, column: Column, folded: bool) -> Iterator[Table]:
     if not any(column.name in essay_set.predicted for essay_set in study.sets):
         return
-    used = {trait for task in study.rubric.tasks.values() for trait in task.traits}
-    traits = {f"qwk_trait/{trait}": title_of(trait) for trait in study.rubric.traits if trait in used} | {"qwk": "Mean"}
-    tasks = task_headings(study.rubric, [essay for essay_set in study.sets for essay in essay_set.essays])
-    for part, measures in {"trait": traits, "task": tasks}.items():
+    essays = [essay for essay_set in study.sets for essay in essay_set.essays]
+    for part, measures in qwk_headings(study.rubric, essays).items():
         rows = [[name, *(judged(study, name, column, measure) for measure in measures)] for name in study.methods]
         yield Table(f"By {part}, under {column.heading}", "", ["", *measures.values()], rows, folded=folded)
 
 
 def _content_and_form(study: Study, column: Column) -> Chart | None:
-    members = {group: [t for t in study.rubric.traits if t in traits] for group, traits in TRAIT_GROUPS.items()}
+    members = {group: [t for t in scored_traits(study.rubric) if t in traits] for group, traits in TRAIT_GROUPS.items()}
     panels = [
         Panel(title_of(group), study.across("scorers", column.name, f"qwk_{group}"), 0, (0, 1)) for group in members
     ]
     if not all(any(figure is not None for figure in panel.series.values()) for panel in panels):
         return None
-    used = {trait for task in study.rubric.tasks.values() for trait in task.traits}
-    listed = (f"{title_of(g)}: {', '.join(t.replace('_', ' ') for t in ts if t in used)}." for g, ts in members.items())
+    listed = (f"{title_of(g)}: {', '.join(t.replace('_', ' ') for t in ts)}." for g, ts in members.items())
     note = f"QWK under {column.heading}. {' '.join(listed)}"
     return dots("What is said, and how it is written", note, panels, study.colours, same_scale=True)
 
@@ -119,17 +124,11 @@ def _sweeps(study: Study) -> Iterator[Table]:
     for column in sorted(study.columns, key=lambda column: column is not study.main_column):
         for name in study.simulators:
             traits = list(dict.fromkeys(trait for essay_set in study.methods[name] for trait in essay_set.sweep))
-            rows = [
-                [
-                    f"{title_of(moved)} raised",
-                    *(
-                        shaded(study.figure(name, "sweep", moved, "scorers", column.name, t), "", 2, True)
-                        for t in traits
-                    ),
-                    Cell(study.figure(name, "sweep", moved, "words"), 0, signed=True),
-                ]
-                for moved in traits
-            ]
+            rows = []
+            for moved in traits:
+                rises = [study.figure(name, "sweep", moved, "scorers", column.name, trait) for trait in traits]
+                words = Cell(study.figure(name, "sweep", moved, "words"), 0, signed=True)
+                rows.append([f"{title_of(moved)} raised", *(shaded(r, digits=2, signed=True) for r in rises), words])
             if rows:
                 title = f"Moving one trait: {name}, under {column.heading}"
                 columns = ["", *map(title_of, traits), "Words gained"]

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from swim.core.episode import Episode
-from swim.core.errors import UserError, name_some
+from swim.core.errors import name_some
 from swim.core.rubric import Rubric
 from swim.domains.essays.report.columns import PROVENANCE
+from swim.domains.essays.report.essay_sets import Figures, reading_rows
 from swim.domains.essays.report.folds import Folds
-from swim.domains.essays.report.score_agreement import qwk_figures, task_headings
-from swim.domains.essays.report.sections.cells import shaded, title_of
-from swim.eval.intervals import Estimate
+from swim.domains.essays.report.score_agreement import qwk_figures
+from swim.domains.essays.report.sections.cells import qwk_headings, shaded
 from swim.eval.report.blocks import Section, Table, combine
 from swim.eval.report.runs import StoredRun, by_method, numbered
 from swim.eval.scoring.stored import fitted_to
@@ -38,12 +38,9 @@ def verifier_section(runs: Sequence[StoredRun], folds: Folds) -> Section:
             label = f"{name} ({caution})" if caution else name
             figures[label] = {key: combine(found.get(key) for found in each) for key in each[0]}
             everything[numbered(name, everything)] = figures[label] | {"caution": caution or None}
-        used = {trait for task in rubric.tasks.values() for trait in task.traits}
         known = {key: title for key, title in REFERENCES.items() if any(f[key] is not None for f in figures.values())}
-        parts = {
-            "trait": {f"qwk_trait/{t}": title_of(t) for t in rubric.traits if t in used} | {"qwk": "Mean"} | known,
-            "task": task_headings(rubric, [essay for run in alike for essay in _essays(run)]),
-        }
+        parts = qwk_headings(rubric, [essay for run in alike for essay in _essays(run)])
+        parts["trait"] |= known
         where = f", data {number}" if len(corpora) > 1 else ""
         for part, columns in parts.items():
             rows = [[name, *(shaded(found.get(key)) for key in columns)] for name, found in figures.items()]
@@ -56,11 +53,7 @@ def _essays(run: StoredRun) -> list[Episode]:
     return [Episode(row["id"], row["task"], "test", "", row["target"]) for row in run.rows]
 
 
-def _figures(run: StoredRun, rubric: Rubric) -> dict[str, Estimate | float | None]:
-    try:
+def _figures(run: StoredRun, rubric: Rubric) -> Figures:
+    with reading_rows(run, "scores"):
         agreement = qwk_figures(rubric, [row["predicted"] for row in run.rows], _essays(run))
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise UserError(
-            f"The scores in {run.path} are damaged ({error!r}). Write them again with `swim test`."
-        ) from error
     return {**agreement, **{key: run.metrics.get(f"{run.split}/{key}") for key in REFERENCES}}
