@@ -1,18 +1,14 @@
 """A user's table, from any format, as text cells under its header."""
 
-from __future__ import annotations
-
 import gzip
 import json
 import re
 import zipfile
 import zlib
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime, time
 from difflib import get_close_matches
-from itertools import pairwise, zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,10 +17,10 @@ from swim.core.errors import UserError, name_some
 from swim.core.rubric import Scale
 from swim.core.spelling import fold, loose_name
 from swim.tables import formats
-from swim.tables.cells import is_spreadsheet_error, parse_number, parse_score
+from swim.tables.cells import parse_number, parse_score
+from swim.tables.header import find_header, usual_width
 
 DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
-LONGEST_SUBHEADING = 40
 PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,10})(\.\d{0,5}[1-9]|\.0|,\d{1,2})?")
 
 
@@ -168,53 +164,16 @@ def _filled_rows(path: Path, numbered: formats.NumberedRows) -> list[Row]:
     return rows
 
 
-def _is_name(cell: str) -> bool:
-    return bool(cell.strip()) and parse_number(cell[:200]) is None and not is_spreadsheet_error(cell)
-
-
-def _usual_width(rows: list[Row]) -> int:
-    """The commonest number of cells, titles apart. In a tie, the first."""
-    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
-    return max(widths, key=widths.__getitem__, default=1)
-
-
 def _from_header(rows: list[Row], expect: set[str]) -> list[Row]:
-    """Drop what is above the header: the first row with the most names. A title has few, and data has numbers."""
-    width = _usual_width(rows[: formats.SAMPLE_ROWS][::-1])
-
-    def likeness(position: int) -> tuple[int, int]:
-        names = [cell[:200] for cell in rows[position].cells if _is_name(cell)]
-        expected = len(expect.intersection(map(loose_name, names)))
-        # Expected names count double, so that they settle a close call but a title of "Essay" does not win.
-        return min(len(names), width) + expected, expected
-
-    header = max(range(min(len(rows), formats.SAMPLE_ROWS)), key=likeness, default=0)
-    for top in (header, header - 1):
-        if 0 <= top < len(rows) - 2 and (joined := _joined_header(*rows[top : top + 3])):
-            return [joined, *rows[top + 2 :]]
-    return rows[header:]
-
-
-def _joined_header(upper: Row, lower: Row, first: Row) -> Row | None:
-    """One header from two rows, if a merged cell spans names of columns with numbers: `Ideas` over `R1` and `R2`."""
-    triples = list(zip_longest(*([cell.strip() for cell in row.cells] for row in (upper, lower, first)), fillvalue=""))
-    above, below = [top for top, _, _ in triples], [low for _, low, _ in triples]
-    spans = any(
-        top and low and next_low and not next_top and parse_number(cell[:200]) is not None
-        for (top, low, cell), (next_top, next_low, _) in pairwise(triples)
-    )
-    names, group = [], ""
-    for top, low in zip(above, below, strict=True):
-        group = top or group
-        names.append(f"{group} {low}".strip() if low and below.count(low) > 1 else low or top)
-    needs_both = names != below and sum(map(bool, above)) > 1
-    is_header = all(_is_name(cell) and len(cell) <= LONGEST_SUBHEADING for cell in filter(None, below))
-    return Row(lower.number, names, list(names)) if spans and needs_both and is_header else None
+    if not rows:
+        return rows
+    position, names = find_header([row.cells for row in rows], expect)
+    return [replace(rows[position], cells=names), *rows[position + 1 :]]
 
 
 def _refuse_shifted(path: Path, rows: list[Row]) -> None:
     """A stray separator, as in `Smith, Jr.`, moves the rest of its row. What it pushes out may be an empty cell."""
-    named, usual = len(rows[0].cells), _usual_width(rows)
+    named, usual = len(rows[0].cells), usual_width(row.cells for row in rows)
     for row in rows:
         pushed_out_blank = len(row.cells) > max(named, usual) and row.cells[named - 1].strip()
         if pushed_out_blank or any(map(str.strip, row.cells[named:])):

@@ -9,8 +9,7 @@ from swim.core.rubric import Rubric, Scale, Task
 from swim.core.runs import read_mapping
 from swim.domains.essays.asap import data as asap_data
 from swim.domains.essays.asap.rubric import SCALES
-from swim.domains.essays.baselines import REQUEST, spanning
-from swim.domains.essays.descriptors import describe, own_ladder, spread_ladder
+from swim.domains.essays.baselines import REQUEST, describe, own_ladder, spanning, spread_ladder
 from tests.asap_sample import write_asap_sample
 
 DESCRIPTORS = read_mapping(asap_data.DESCRIPTORS)

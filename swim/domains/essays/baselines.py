@@ -10,8 +10,7 @@ from swim.core.episode import Episode
 from swim.core.errors import UserError
 from swim.core.hashing import derive_seed, example_hash
 from swim.core.prompter import Message, SplitData
-from swim.core.rubric import Rubric, Task
-from swim.domains.essays.descriptors import Ladder, contrast, describe, own_ladder, spread_ladder
+from swim.core.rubric import Rubric, Scale, Task, plain_number
 from swim.domains.essays.profiles import strength
 from swim.domains.essays.prompts import EssayPrompter
 
@@ -21,6 +20,9 @@ CONTRASTS = (
 )
 LOOKUPS = "The raters describe work with these scores as follows. Match each description, and do no better."
 REQUEST = "Write this student's essay."
+
+Ladder = dict[float, str]
+"""The described scores of one trait, each with its descriptor."""
 
 
 class BaselinePrompter(EssayPrompter):
@@ -125,3 +127,27 @@ def spanning(pool: Sequence[Episode], count: int, rubric: Rubric, seed: int) -> 
 
 def _listing(heading: str, texts: dict[str, str]) -> str:
     return "\n".join([heading, *(f"{trait.replace('_', ' ').title()}: {text}" for trait, text in texts.items())])
+
+
+def own_ladder(scale: Scale) -> Ladder:
+    return {score: text for score, text in zip(scale.values, scale.descriptors, strict=False) if text}
+
+
+def spread_ladder(descriptors: Sequence[str], scale: Scale) -> Ladder:
+    """Descriptors, lowest first, at even steps over the scale. On a sum of two raters, one rater's levels double."""
+    step = scale.span / (len(descriptors) - 1)
+    return {plain_number(scale.min + rung * step): text for rung, text in enumerate(descriptors)}
+
+
+def describe(score: float, ladder: Ladder) -> str:
+    """A score's descriptor or, where it has none, those of its nearest neighbours."""
+    if (score := plain_number(score)) in ladder:
+        return ladder[score]
+    below = max((rung for rung in ladder if rung < score), default=None)
+    above = min((rung for rung in ladder if rung > score), default=None)
+    sides = [] if below is None else [f'Better than "{ladder[below]}"']
+    return " ".join(sides + ([] if above is None else [f'Weaker than "{ladder[above]}"']))
+
+
+def contrast(ladder: Ladder) -> str:
+    return f"At the high end: {ladder[max(ladder)]} At the low end: {ladder[min(ladder)]}"

@@ -68,8 +68,9 @@ class Judge:
 
     def learn(self, essays: Iterable[Episode], rubric: Rubric, request: Request) -> None:
         """Score what is new in one go, so that the model is loaded at most once and then let go."""
-        own_class = request.scorer_class if self.manifest and self.manifest.kind not in KINDS else None
-        if self.source is None or (self.manifest and self.manifest.kind not in KINDS and not own_class):
+        is_built_in = self.manifest is None or self.manifest.kind in KINDS
+        own_class = None if is_built_in else request.scorer_class
+        if self.source is None or not (is_built_in or own_class):
             if self.asked_for:
                 raise UserError(f"--scorer {self.source} is not a built-in verifier. Give its class as --scorer-class.")
             return
