@@ -73,9 +73,9 @@ def _file_fold(file: StoredRun, folds: Folds, writers: Sequence[StoredRun], requ
             f"{file.path} holds only ids and texts. Add a run or a --scorer that was trained on the same data, "
             "and --data if that has moved."
         )
-    fewest = sorted(min((strays(fold, "test") for fold in folds.read.values()), key=len))
+    fewest = min((strays(fold, "test") for fold in folds.read.values()), key=len)
     raise UserError(
-        f"{file.path}: {len(fewest):,} ids are not test essays of the runs' data ({name_some(fewest, 3)}). "
+        f"{file.path}: {len(fewest):,} ids are not test essays of the runs' data ({name_some(sorted(fewest), 3)}). "
         "Use a run or a --scorer with the data and fold that the file was written for."
     )
 
