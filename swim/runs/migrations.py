@@ -38,6 +38,8 @@ def _with_classes_moved(settings: dict[str, Any]) -> dict[str, Any]:
 def config_of_format_1(config: dict[str, Any]) -> dict[str, Any]:
     data, options = config["data"], config["data"].get("init_args", {})
     options = implied_options(options, data["class_path"]) | options
+    if "split_shares" in options:  # a table of essays, whose ids were kept as they were
+        options["hide_ids"] = False
     return _with_classes_moved(config | {"data": data | {"init_args": options}})
 
 

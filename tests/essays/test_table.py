@@ -6,8 +6,10 @@ from random import Random
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
+from swim import PracticeDataModule
 from swim.core.errors import UserError
 from swim.domains.essays.spreadsheet.data import PracticeDataModule, TableDataModule
+from swim.runs.migrations import config_of_format_1
 
 IDEAS = "traits: {ideas: {min: 1, max: 4, step: 0.5}}\n"
 
@@ -153,3 +155,16 @@ def test_an_empty_rubric_file_is_named(load, tmp_path, content):
     (tmp_path / "rubric.yaml").write_bytes(content)
     with pytest.raises(UserError, match=r"rubric\.yaml"):
         data.read()
+
+
+def test_a_format_1_run_reads_its_table_with_the_ids_that_it_had(tmp_path):
+    rows = PracticeDataModule().path.read_text().splitlines()
+    named = [
+        f"{['ada', 'bea', 'cy', 'dan', 'eve'][n % 5]}_{n},{row.partition(',')[2]}" for n, row in enumerate(rows[1:])
+    ]
+    (tmp_path / "essays.csv").write_text("\n".join([rows[0], *named]))
+    stored = {"path": tmp_path / "essays.csv", "rubric": PracticeDataModule().path.with_name("rubric.yaml")}
+    stored = {name: str(path) for name, path in stored.items()} | {"split_shares": None}
+    migrated = config_of_format_1({"data": {"class_path": "swim.TableDataModule", "init_args": stored}})
+    assert TableDataModule(**migrated["data"]["init_args"]).corpus.examples[0].id == "ada_0"
+    assert TableDataModule(**stored).corpus.examples[0].id == "row 2"

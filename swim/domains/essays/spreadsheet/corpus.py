@@ -63,8 +63,9 @@ class Entry:
 class TableCorpusReader:
     """Student names are used to split and are then dropped: no example, note or message holds one."""
 
-    def __init__(self, table: Table, spec: RubricFile) -> None:
+    def __init__(self, table: Table, spec: RubricFile, hide_ids: bool = True) -> None:
         self.table = table
+        self.hide_ids = hide_ids
         self.spec = spec
         self.columns = self._find_roles()
         self.score_columns = {name: self._require(t.column) for name, t in spec.traits.items() if t.column}
@@ -102,7 +103,7 @@ class TableCorpusReader:
         if not (entries := [self._merged(same) for same in self._by_essay(self._entries())]):
             raise UserError(f"{self.table.path} has no scores beside any essay. swim learns from scored essays.")
         names = [self._cell(entry.row, "student") for entry in entries]
-        examples = self._nameless(entries, names)
+        examples = self._nameless(entries, names) if self.hide_ids else [entry.example for entry in entries]
         rater_scores = {e.id: entry.raters for e, entry in zip(examples, entries, strict=True) if entry.raters[0]}
         students = list(map(person_key, names))
         split = self._split(examples, students, shares, seed)

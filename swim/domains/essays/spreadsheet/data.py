@@ -26,12 +26,22 @@ class TableDataModule(EssayDataModule):
         rubric: The rubric file, which `swim init` drafts. By default, rubric.yaml beside the table.
         split_shares: The shares of train, validation and test, unless the table has a split column. By default
             [70, 15, 15], and [60, 20, 20] for the practice corpus.
+        hide_ids: Replace an id that may hold a name by its row's number. If not, it reaches the run's `private/`.
     """
 
-    def __init__(self, rubric: Location | None = None, split_shares: list[float] | None = None, **kwargs: Any) -> None:
+    incidental = ("hide_ids",)  # the ids show in the fingerprint
+
+    def __init__(
+        self,
+        rubric: Location | None = None,
+        split_shares: list[float] | None = None,
+        hide_ids: bool = True,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         if split_shares is not None and (len(split_shares) != 3 or min(split_shares) <= 0):
             raise UserError(f"--data.split_shares takes three positive numbers, as in [70,15,15], not {split_shares}.")
+        self.hide_ids = hide_ids
         self.rubric_path = Path(rubric) if rubric else None
         self.split_shares = tuple(split_shares or ())
         self.column_names: dict[str, str | None] = {}
@@ -41,7 +51,7 @@ class TableDataModule(EssayDataModule):
             raise UserError("Name your table with --data.path.")
         require_table_file(self.path)
         spec = read_rubric_file(self.rubric_path or self.path.parent / RUBRIC_FILE)
-        reader = TableCorpusReader(read_table(self.path, spec.sheet, spec.header_names), spec)
+        reader = TableCorpusReader(read_table(self.path, spec.sheet, spec.header_names), spec, self.hide_ids)
         self.column_names = {role: reader.column_name(role) for role in ("text", "task", "id")}
         corpus = reader.read(self.split_shares or DEFAULT_SHARES, self.split_seed)
         return replace(corpus, notes=corpus.notes + _rater_notes(corpus))
