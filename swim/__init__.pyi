@@ -67,6 +67,8 @@ from .modules.students import Students as Students
 from .modules.verifier import EvaluationOnlyVerifier as EvaluationOnlyVerifier
 from .modules.verifier import Verifier as Verifier
 from .runs.loading import load as load
+from .runs.trials import Trial as Trial
+from .runs.trials import trial as trial
 from .students.chat_model import ChatModel as ChatModel
 from .students.data import StudentDataModule as StudentDataModule
 from .students.data import SubjectDataModule as SubjectDataModule
@@ -82,5 +84,7 @@ from .text.checker import Checker as Checker
 from .text.languagetool import LanguageTool as LanguageTool
 from .text.offline import OfflineChecker as OfflineChecker
 from .tutoring.env import Env as Env
+from .tutoring.tutors import ChatTutor as ChatTutor
+from .tutoring.tutors import Conversation as Conversation
 
 __version__: str

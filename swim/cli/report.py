@@ -9,6 +9,7 @@ from swim.core.families import FAMILIES
 from swim.eval.report.request import Request
 
 MAX_SWEEP = 2000
+REPORTS = {"trial": "swim.tutoring.report"} | {name: family.report for name, family in FAMILIES.items()}
 
 
 def report(
@@ -34,7 +35,7 @@ def report(
     Runs that differ only in fold or seed, or are given the same NAME, are averaged.
 
     Args:
-        runs: Each a finished run or a file of `id` and `text` rows, as RUN or NAME=RUN.
+        runs: Each a finished run, a trial or a file of `id` and `text` rows, as RUN or NAME=RUN.
         out: The page.
         overwrite: Replace files that are not an earlier report.
         scorer: A further verifier to judge all essays, as RUN or NAME=RUN. Repeatable.
@@ -69,11 +70,11 @@ def report(
     if rating_sheet and len({run.family == "tutor" for run in stored}) > 1:
         raise UserError("A rating sheet holds either essays or tutors' messages. Report on the tutors alone.")
     sections = []
-    for name, family in FAMILIES.items():
+    for name, module in REPORTS.items():
         if own := [run for run in stored if run.family == name]:
-            sections += import_module(family.report).sections(own, request)
+            sections += import_module(module).sections(own, request)
     for note in dict.fromkeys(b.text for section in sections for b in section.blocks if isinstance(b, Note)):
         print(f"Note: {note}")
-    others = [run for run in stored if run.family not in FAMILIES]
+    others = [run for run in stored if run.family not in REPORTS]
     write_page(out, [*sections, metrics_section(others), training_section(stored)])
     print(f"Wrote {out}, and its figures to {figures_file(out)}.")

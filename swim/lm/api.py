@@ -30,8 +30,8 @@ MOST_FAILURES_IN_A_ROW = 10
 HIGHEST_TEMPERATURES = {"api.anthropic.com": 1.0}
 """These endpoints lower a higher one without saying so."""
 REMEDIES = {
-    401: f"Set {KEY_VARIABLE} to your key for this endpoint.",
-    403: f"Check that the key in {KEY_VARIABLE} may use this model.",
+    401: "Set {} to your key for this endpoint.",
+    403: "Check that the key in {} may use this model.",
     404: "Check the model's name, and base_url, which usually ends in /v1.",
 }
 
@@ -60,6 +60,7 @@ class ChatAPI:
         cache: The folder that keeps replies, so that none is paid for twice. By default, runs/api-cache.
         extra: More fields for each request, such as {reasoning_effort: low}.
         omit: Fields that the endpoint rejects, such as [temperature, seed].
+        key_name: Read the key from SWIM_API_KEY_<key_name>, so that each endpoint can have its own.
     """
 
     base_url: str
@@ -70,8 +71,11 @@ class ChatAPI:
     cache: Location | None = None
     extra: dict[str, Any] = field(default_factory=dict)
     omit: list[str] = field(default_factory=list)
+    key_name: str | None = None
 
     def __post_init__(self) -> None:
+        self.retried: list[str] = []
+        """An entry for each request that was sent again."""
         self.base_url = checked_url(self.base_url)
         if not self.model:
             raise UserError("Name the API's model.")
@@ -79,6 +83,17 @@ class ChatAPI:
             raise UserError("The API needs a concurrency of at least 1, retries of 0 or more and a timeout above 0.")
         if not find_spec("openai"):
             raise UserError("A model behind an API needs the openai client. In swim's folder: pip install '.[api]'")
+
+    @property
+    def key_variable(self) -> str:
+        """It always begins alike, so that a recipe cannot have another program's secret sent."""
+        return f"{KEY_VARIABLE}_{self.key_name}" if self.key_name else KEY_VARIABLE
+
+    def key(self) -> str:
+        key = os.environ.get(self.key_variable, "").strip()
+        if not re.fullmatch(r"[!-~]*", key):
+            raise UserError(f"{self.key_variable} holds spaces or other characters that no key has. Set it again.")
+        return key
 
     def check_temperature(self, temperature: float) -> None:
         highest = HIGHEST_TEMPERATURES.get(str(urlsplit(self.base_url).hostname))
@@ -132,10 +147,13 @@ class ChatAPI:
 
         client = openai.OpenAI(
             base_url=self.base_url,
-            api_key=_key() or "none",
+            api_key=self.key() or "none",
             max_retries=self.retries,
             timeout=self.timeout,
-            http_client=openai.DefaultHttpxClient(follow_redirects=False),  # prompts go only where the user said
+            http_client=openai.DefaultHttpxClient(
+                follow_redirects=False,  # prompts go only where the user said
+                event_hooks={"request": [self._note_retry]},
+            ),
         )
         with client, ThreadPoolExecutor(self.concurrency) as pool:
             try:
@@ -144,6 +162,10 @@ class ChatAPI:
                     yield sent[future], future.result()
             finally:
                 pool.shutdown(cancel_futures=True)
+
+    def _note_retry(self, request: Any) -> None:
+        if (earlier_tries := request.headers.get("x-stainless-retry-count", "0")) != "0":
+            self.retried.append(earlier_tries)  # unlike adding to a number, this is safe among threads
 
     def _send(self, client: Any, file: Path, body: dict[str, Any]) -> Reply:
         import openai
@@ -155,9 +177,9 @@ class ChatAPI:
             )
             return _keep(file, response.http_response.json()["choices"][0])
         except openai.APIError as error:
-            detail = _without_key(str(error))
+            detail = _without_key(str(error), self.key())
             if remedy := REMEDIES.get(getattr(error, "status_code", 0)):
-                raise UserError(f"{self.base_url} answered: {detail}\n{remedy}") from None
+                raise UserError(f"{self.base_url} answered: {detail}\n{remedy.format(self.key_variable)}") from None
             if error.code in ("content_filter", "content_policy_violation"):
                 return _keep(file, {"message": {}, "finish_reason": "content_filter"})
             return Reply(problem=FAILED, detail=detail)
@@ -171,16 +193,9 @@ def _keep(file: Path, choice: dict[str, Any]) -> Reply:
     return reply
 
 
-def _key() -> str:
-    key = os.environ.get(KEY_VARIABLE, "").strip()
-    if not re.fullmatch(r"[!-~]*", key):
-        raise UserError(f"{KEY_VARIABLE} holds spaces or other characters that no key has. Set it again.")
-    return key
-
-
-def _without_key(message: str) -> str:
+def _without_key(message: str, key: str) -> str:
     """Some servers quote the key that they reject."""
-    return (message.replace(key, "***") if (key := _key()) else message)[:300]
+    return (message.replace(key, "***") if key else message)[:300]
 
 
 def _say(line: str) -> None:

@@ -18,12 +18,16 @@ DECLINING = re.compile(
 
 @dataclass(frozen=True)
 class Reply:
-    """A text, not `finished` if the token limit cut it off; or, with no text, a `problem` and its `detail`."""
+    """A text, not `finished` if the token limit cut it off; or, with no text, a `problem` and its `detail`.
+
+    `declined` holds the words of a model that would not do as asked. They are no essay, but a tutor may well say them.
+    """
 
     text: str = ""
     finished: bool = True
     problem: str | None = None
     detail: str = ""
+    declined: str = ""
 
 
 def read_reply(choice: dict[str, Any]) -> Reply:
@@ -33,7 +37,7 @@ def read_reply(choice: dict[str, Any]) -> Reply:
     if ending in ("content_filter", "refusal"):
         return Reply(problem=REFUSED, detail="stopped by a content filter")
     if message.get("refusal") or DECLINING.match(text.casefold().replace("\u2019", "'")):
-        return Reply(problem=REFUSED, detail="the model declined")
+        return Reply(problem=REFUSED, detail="the model declined", declined=message.get("refusal") or text)
     if not text:
         cause = "the token limit came before any text" if ending == "length" else "an empty reply"
         return Reply(problem=REFUSED, detail=cause)

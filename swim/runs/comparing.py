@@ -14,6 +14,7 @@ from swim.eval.report.runs import StoredRun, numbered, shared_name, short_name
 from swim.runs.identity import FINGERPRINT, ROLLOUTS, Identity, flatten
 from swim.runs.reopening import stored_config, stored_family, stored_identity
 from swim.tables.reading import read_table
+from swim.tutoring.outcomes import FAMILY as TRIAL
 
 REPETITION = ("seed_everything", FINGERPRINT, "data.fold", "data.split_seed")
 """Runs that differ only in these are repeats of one method."""
@@ -77,6 +78,9 @@ def _read_run(path: Path) -> StoredRun:
         raise UserError(f"{path} does not exist. Name a folder that `swim fit` printed, or a file of `id` and `text`.")
     if not (run.finished and run.predictions.exists() and run.config.exists() and run.identity.exists()):
         raise UserError(f"{path} is not a finished run. Finish it with `swim fit`, or leave it out.")
+    if stored_family(run) == TRIAL:
+        rows, metrics, config = run.read_predictions(), read_mapping(run.metrics), read_mapping(run.config)
+        return StoredRun(short_name(path), path, rows, metrics, config, family=TRIAL)
     trained = path.parent.parent if path.parent.name == "evaluations" else path
     model_dir = find_model_dir(trained)
     config = stored_config(run)

@@ -28,24 +28,22 @@ class Env:
 
     def reset(self, seeds: Sequence[int]) -> list[Episode]:
         """An episode for each seed, up to the student's first answer. The seeds 0, 1, 2 take the problems in turn."""
-        return self._answered([replace(self.problems[seed % len(self.problems)], seed=seed) for seed in seeds])
+        return self.resume([replace(self.problems[seed % len(self.problems)], seed=seed) for seed in seeds])
+
+    def resume(self, episodes: Sequence[Episode]) -> list[Episode]:
+        """Go on with these episodes alone, such as those not yet solved. The student speaks wherever they are due."""
+        due = {row: e for row, e in enumerate(episodes) if not e.turns or e.turns[-1].speaker == "tutor"}
+        replies = dict(zip(due, self.student.act(list(due.values())) if due else (), strict=True))
+        self.episodes = [e.then(replies[row]) if row in due else e for row, e in enumerate(episodes)]
+        return list(self.episodes)
 
     def step(self, turns: Sequence[Turn | str]) -> list[Episode]:
         """The episodes after a turn of the tutor in each, and the student's reply to it."""
         if len(turns) != len(self.episodes):
             raise UserError(f"`step` takes a turn for each of the {len(self.episodes)} episodes, not {len(turns)}.")
         said = (Turn("tutor", turn) if isinstance(turn, str) else turn for turn in turns)
-        return self._answered([episode.then(turn) for episode, turn in zip(self.episodes, said, strict=True)])
+        return self.resume([episode.then(turn) for episode, turn in zip(self.episodes, said, strict=True)])
 
     def grades(self) -> list[float]:
         """How right the student's latest answer is in each episode, from 0 to 1."""
         return [self.subject.grade(episode, episode.turns[-1].text) for episode in self.episodes]
-
-    def _answered(self, episodes: list[Episode]) -> list[Episode]:
-        waiting = [row for row, e in enumerate(episodes) if not e.turns or e.turns[-1].speaker == "tutor"]
-        for row, turn in zip(
-            waiting, self.student.act([episodes[row] for row in waiting]) if waiting else (), strict=True
-        ):
-            episodes[row] = episodes[row].then(turn)
-        self.episodes = episodes
-        return list(episodes)
