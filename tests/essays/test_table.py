@@ -6,7 +6,6 @@ from random import Random
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from swim import PracticeDataModule
 from swim.core.errors import UserError
 from swim.domains.essays.spreadsheet.data import PracticeDataModule, TableDataModule
 from swim.runs.migrations import config_of_format_1
