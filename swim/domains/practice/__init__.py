@@ -1,0 +1,1 @@
+"""Timed practice logs: who answered what, when, and whether it was right."""
