@@ -49,6 +49,8 @@ from .domains.essays.spreadsheet.data import TableDataModule as TableDataModule
 from .domains.essays.spreadsheet.scoring import score_table as score_table
 from .domains.l2.data import L2DataModule as L2DataModule
 from .domains.math.data import MathDataModule as MathDataModule
+from .domains.practice.data import PracticeLogDataModule as PracticeLogDataModule
+from .domains.practice.evaluator import PracticeLogEvaluator as PracticeLogEvaluator
 from .eval.scoring.base import Scorer as Scorer
 from .eval.scoring.length import LengthScorer as LengthScorer
 from .lm.api import ChatAPI as ChatAPI

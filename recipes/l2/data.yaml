@@ -5,7 +5,6 @@ init_args:
   outside_pool: 2
   pool_size: 60
   max_train: 4
-  max_train_words: 25
   max_held_out: 2
   # Corrections are cheap to train on, and the model has to learn what is being asked.
   guided_share: 0.7

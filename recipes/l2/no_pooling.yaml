@@ -8,7 +8,7 @@ model:
     lr: 1.0e-3
     mean_over: texts # or the essays would drown out the corrections
     eval_temperature: 0.5
-    max_new_tokens: 128
+    max_new_tokens: 512
 data: data.yaml
 trainer:
   max_epochs: 1 # for each student

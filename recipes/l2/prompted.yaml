@@ -5,5 +5,5 @@ model:
     backbone: ../../lightning_configs/backbones/smollm2-135m.yaml
     evaluator: swim.StudentEvaluator
     eval_temperature: 0.5
-    max_new_tokens: 128
+    max_new_tokens: 512
 data: data.yaml

@@ -59,6 +59,8 @@ class Episode:
         control: How a held-out episode was altered, to be compared with the real one.
         history_only: It informs later profiles, but is neither trained on nor evaluated.
         pooled: Whether the adapter that all students share is trained on it.
+        history: The student's earlier episodes, oldest first, beyond any that a run has stored under their name.
+        prior: A knowledge model's log-probability of each option.
         seed: The luck of any agent that takes a turn in it.
     """
 
@@ -82,6 +84,8 @@ class Episode:
     control: str = ""
     history_only: bool = False
     pooled: bool = False
+    history: tuple["Episode", ...] = field(default=(), repr=False)
+    prior: tuple[float, ...] = ()
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -42,5 +42,6 @@ PROMPTERS = {
     "chess_tutor": "swim.domains.chess.tutor.prompts:TutorPrompter",
     "l2": "swim.domains.l2.prompts:L2Prompter",
     "math": "swim.domains.math.prompts:MathPrompter",
+    "practice": "swim.domains.practice.subject:Practice",
 }
 """By the `kind` in their layout."""

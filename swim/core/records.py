@@ -61,6 +61,7 @@ class Output:
 
     `logprob` is that of the target's own text, where it was measured: among the choices, or else for each token.
     `method` names the control that wrote the text, if it was not the model under evaluation.
+    `odds` are the log-probabilities of the choices, if the text was picked among some.
     """
 
     target: Episode
@@ -68,3 +69,4 @@ class Output:
     finished: bool = True
     logprob: float | None = None
     method: str = ""
+    odds: tuple[float, ...] = ()

@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import ascii_uppercase
@@ -17,6 +17,8 @@ from swim.core.spelling import fold
 
 LETTER = re.compile(r"\W*([A-Za-z])(?:[.):].*|\W*)", re.DOTALL)
 MARKS_COUNTED, MARKS_SHOWN = 50, 4
+WRONG, RIGHT = "wrong", "right"
+"""What stands for an answer of which only that is known."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,12 @@ class Subject(Prompter):
         "socratic": Mode("Ask one or two questions that lead towards the right answer.", withholds=True),
     }
     """The ways in which `advise` responds to a mistake, by name."""
+    negations: ClassVar[tuple[str, ...]] = ("The answer is not: {}", "It is not {}.", "Do not answer {}.")
+    """Advice against an answer."""
+    outcome_first: ClassVar[bool] = False
+    """Whether the options of a first answer are only that it is wrong or right. Its words then follow from that."""
+    problem_details: ClassVar[tuple[str, ...]] = ("skill",)
+    """The `details` that belong to a problem, whoever answers it."""
 
     def __init__(
         self,
@@ -72,6 +80,10 @@ class Subject(Prompter):
         """What the student's next turn is chosen among; nothing if it is written freely."""
         return (episode.guided and episode.target_choices) or episode.choices
 
+    def taken(self, episode: Episode) -> str:
+        """The option that the episode's own next turn stands for."""
+        return episode.text
+
     def normalise(self, text: str) -> str:
         """The same for answers that count as equal. Every method's replies, and the truth, go through it."""
         return fold(html.unescape(text))
@@ -79,6 +91,18 @@ class Subject(Prompter):
     def grade(self, episode: Episode, answer: str) -> float:
         """How right an answer to the episode's problem is, from 0 to 1."""
         return float(episode.key is not None and self.same(answer, episode.key))
+
+    def outcome(self, episode: Episode) -> bool | None:
+        """For the knowledge model: whether the first answer is known to be right; None if none was asked for."""
+        return episode.key is not None and not self.is_wrong(episode)
+
+    def features(self, episodes: Sequence[Episode]) -> Sequence[Sequence[Mapping[str, float]]]:
+        """For the knowledge model: named numbers that make each option of each episode more or less likely."""
+        return [[{}] * len(self.options(episode)) for episode in episodes]
+
+    def wording(self, episode: Episode, chosen: str) -> Episode | None:
+        """The episode in which the chosen option is put into words, unless it is the answer already."""
+        return None
 
     def profile(self, earlier: Sequence[Episode]) -> str:
         """A student in a few words. Coarse on purpose: students who have done alike share one, computed once."""
@@ -147,7 +171,8 @@ class Subject(Prompter):
         return bool(target.text) and not self.greedy(target)
 
     def reply(self, episode: Episode) -> str:
-        return self._spell(episode.text, self.options(episode)) if self.show_choices == "lettered" else episode.text
+        taken = self.taken(episode)
+        return self._spell(taken, self.options(episode)) if self.show_choices == "lettered" else taken
 
     def answer_in(self, episode: Episode, reply: str) -> str:
         reply = reply.rpartition("</think>")[2].strip()

@@ -17,6 +17,7 @@ from swim.core.runs import Manifest
 from swim.core.stored import generator_dir, stored_prompter
 from swim.lm.answers import answer
 from swim.lm.api import ChatAPI
+from swim.lm.blend import Blend
 from swim.lm.choices import with_choices
 from swim.lm.replies import Reply
 from swim.lm.samplers.auto import AutoSampler
@@ -31,6 +32,7 @@ class ModelAgent(Agent):
 
     speaker: Speaker = "student"
     temperature = 1.0
+    blend: Blend | None = None
 
     def __init__(self, writer: Writer) -> None:
         self.writer = writer
@@ -42,7 +44,9 @@ class ModelAgent(Agent):
         if temperature < 0:
             raise UserError("The temperature must be 0 or more.")
         open_ended = [replace(episode, text="") for episode in episodes]
-        outputs = answer(self.writer, open_ended, seeds, 1, temperature, TOKEN_BUDGET, obey_greedy=False)
+        outputs = answer(
+            self.writer, open_ended, seeds, 1, temperature, TOKEN_BUDGET, obey_greedy=False, blend=self.blend
+        )
         read = self.writer.prompter.answer_in
         return [Turn(self.speaker, read(output.target, output.text), finished=output.finished) for output in outputs]
 
@@ -80,6 +84,7 @@ class TrainedAgent(ModelAgent):
     def __init__(self, model_dir: Path, prompter: Prompter, device: torch.device) -> None:
         manifest, lm = Manifest.read(model_dir), frozen_generator(model_dir, device)
         super().__init__(Writer(lm, prompter, manifest.rubric, AutoSampler(), manifest.settings["max_new_tokens"]))
+        self.blend = Blend.stored(manifest)
 
     @classmethod
     def load(

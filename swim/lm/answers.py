@@ -7,6 +7,7 @@ import torch
 
 from swim.core.episode import Episode
 from swim.core.records import Output
+from swim.lm.blend import Blend
 from swim.lm.choices import choice_logprobs
 from swim.lm.logprobs import token_logprobs
 from swim.lm.writer import Writer
@@ -20,18 +21,21 @@ def answer(
     temperature: float,
     token_budget: int,
     obey_greedy: bool = True,
+    blend: Blend | None = None,
 ) -> list[Output]:
-    """`samples` outputs in a row for each target and its seed. The prompter may ask for some to be greedy."""
-    choices = [writer.prompter.choices(target) for target in targets]
+    """`samples` outputs in a row for each target and its seed. The prompter may ask for some to be greedy.
+
+    With a `blend`, a target's `prior` has its say among the choices.
+    """
     groups: dict[tuple[bool, float], list[int]] = {}
     for row, target in enumerate(targets):
         heat = 0 if obey_greedy and writer.prompter.greedy(target) else temperature
-        groups.setdefault((bool(choices[row]), heat), []).append(row)
+        groups.setdefault((bool(writer.prompter.choices(target)), heat), []).append(row)
     outputs: dict[int, list[Output]] = {}
     for (chosen, heat), rows in groups.items():
         some, their_seeds = [targets[row] for row in rows], [seeds[row] for row in rows]
         if chosen:
-            found = _pick(writer, some, [choices[row] for row in rows], their_seeds, samples, heat, token_budget)
+            found = _pick(writer, some, blend, their_seeds, samples, heat, token_budget)
         else:
             found = _write(writer, some, their_seeds, samples, heat, token_budget)
         outputs |= {row: found[i * samples : (i + 1) * samples] for i, row in enumerate(rows)}
@@ -41,15 +45,18 @@ def answer(
 def _pick(
     writer: Writer,
     targets: list[Episode],
-    choices: list[tuple[str, ...]],
+    blend: Blend | None,
     seeds: list[int],
     samples: int,
     temperature: float,
     token_budget: int,
 ) -> list[Output]:
+    choices = [writer.prompter.choices(target) for target in targets]
     distributions = choice_logprobs(writer.lm, [writer.prompt(target) for target in targets], choices, token_budget)
     outputs = []
     for target, options, logprobs, seed in zip(targets, choices, distributions, seeds, strict=True):
+        if blend and target.prior:
+            logprobs = blend.of(target.prior, logprobs)
         if temperature:
             generator = torch.Generator().manual_seed(seed)
             picks = (logprobs / temperature).softmax(0).multinomial(samples, True, generator=generator).tolist()
@@ -57,7 +64,7 @@ def _pick(
             picks = [int(logprobs.argmax())] * samples
         real = writer.prompter.reply(target)
         logprob = float(logprobs[options.index(real)]) if real in options else None
-        outputs += [Output(target, options[pick], logprob=logprob) for pick in picks]
+        outputs += [Output(target, options[pick], logprob=logprob, odds=tuple(logprobs.tolist())) for pick in picks]
     return outputs
 
 

@@ -24,7 +24,7 @@ def choice_logprobs(
 
     The rows of `watch` are the prompts.
     """
-    replies, watch = [_tokens(lm, options) for options in choices], watch or Watch()
+    replies, watch = [choice_tokens(lm, options) for options in choices], watch or Watch()
     sequences: list[TokenSequence] = []
     first_rows = []
     for prompt, options in zip(prompts, replies, strict=True):
@@ -73,7 +73,7 @@ def with_choices(chat: list[Message], choices: tuple[str, ...]) -> list[Message]
     ]
 
 
-def _tokens(lm: LanguageModel, options: Sequence[str]) -> list[Tokens]:
+def choice_tokens(lm: LanguageModel, options: Sequence[str]) -> list[Tokens]:
     """A choice needs its end token only if another goes on from it, as 0.25 does from 0.2."""
     whole = [lm.chat.completion(option) for option in options]
     beginnings = {reply[:length] for reply in whole for length in range(len(reply) - 1)}

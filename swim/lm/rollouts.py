@@ -6,7 +6,7 @@ import torch
 
 from swim.core.episode import Episode
 from swim.core.records import Output
-from swim.lm.choices import _tokens as choice_tokens
+from swim.lm.choices import choice_tokens
 from swim.lm.logprobs import token_logprobs
 from swim.lm.sequences import TokenSequence
 from swim.lm.writer import Rollout, Writer

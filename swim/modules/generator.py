@@ -19,6 +19,7 @@ from swim.core.rewards import Evaluator
 from swim.core.runs import GENERATOR, Manifest, find_model_dir
 from swim.lm.answers import answer
 from swim.lm.backbone import Backbone
+from swim.lm.blend import Blend
 from swim.lm.chat import ChatRenderer
 from swim.lm.lengths import check_lengths, text_lengths
 from swim.lm.logprobs import backpropagate
@@ -31,6 +32,8 @@ from swim.lm.sequences import Request, TokenSequence
 from swim.lm.stored import stored_backbone
 from swim.lm.writer import Writer
 from swim.modules.base import SwimModule, require
+from swim.students.data import StudentDataModule
+from swim.students.forecast import Forecast
 
 TOKEN_BUDGET = {"cpu": 1024, "cuda": 8192}
 
@@ -80,6 +83,12 @@ class Generator(SwimModule):
         self.activation_checkpointing = activation_checkpointing
         self.earlier_hashes: list[str] = []
         self.outputs: list[Output] = []
+        self.blend: Blend | None = None
+        """How the data's knowledge model and this model share the say among choices. None leaves it all to this one."""
+
+    @property
+    def forecast(self) -> Forecast | None:
+        return self.data.forecast if isinstance(self.data, StudentDataModule) else None
 
     @property
     def budget(self) -> int:
@@ -115,6 +124,7 @@ class Generator(SwimModule):
             manifest.refuse_overlap(str(source), self.data.corpus.examples)
             manifest.require_layout(source, self.data.prompter.layout())
             self.earlier_hashes = manifest.training_hashes
+            self.blend = self.forecast and Blend.stored(manifest)
         else:
             backbone = Backbone.under_adapter(str(source))
             rank_zero_warn(f"{source}: overlap unknown. It may have been trained on this run's test examples.")
@@ -171,9 +181,23 @@ class Generator(SwimModule):
         return derive_seed(self.seed, "held out", target.id)
 
     def write_held_out(self, batch: list[Episode]) -> list[Output]:
-        targets = self.shard(batch)
+        targets = self.informed(self.shard(batch))
+        outputs = self.answers(targets, self.blend)
+        if (forecast := self.forecast) and self.blend and not self.trainer.predicting:
+            chosen = [target for target in targets if target.prior]
+            outputs += self.answers(forecast.swapped(chosen), self.blend, "swapped")
+            outputs += self.answers(forecast.without_history(chosen), self.blend, "pooled")
+        return self.gather(in_order(outputs, targets))
+
+    def informed(self, examples: list[Episode]) -> list[Episode]:
+        return forecast.informed(examples) if self.blend and (forecast := self.forecast) else examples
+
+    def answers(self, targets: list[Episode], blend: Blend | None, method: str = "") -> list[Output]:
         seeds = [self.held_out_seed(target) for target in targets]
-        return self.gather(answer(self.writer, targets, seeds, self.eval_samples, self.eval_temperature, self.budget))
+        outputs = answer(
+            self.writer, targets, seeds, self.eval_samples, self.eval_temperature, self.budget, blend=blend
+        )
+        return [replace(output, method=method) for output in outputs]
 
     def validation_step(self, batch: list[Episode], batch_idx: int) -> None:
         self.outputs += self.write_held_out(batch)
@@ -241,4 +265,11 @@ class Generator(SwimModule):
             "max_new_tokens": self.max_new_tokens,
             "sampler": str(self.sampler),
         }
+        settings |= {"blend": asdict(self.blend)} if self.blend else {}
         self.manifest(GENERATOR, settings, self.earlier_hashes).write(model_dir)
+
+
+def in_order(outputs: list[Output], targets: list[Episode]) -> list[Output]:
+    """Each target's outputs together, so that their order does not depend on how the targets were shared out."""
+    places = {(target.id, target.control): place for place, target in enumerate(targets)}
+    return sorted(outputs, key=lambda output: places[output.target.id, output.target.control])

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from swim.core.episode import Episode
 from swim.lm.backbone import Backbone
+from swim.lm.blend import Blend, Case, cases_of, has_case
 from swim.lm.logprobs import backpropagate, token_logprobs
 from swim.lm.model import LanguageModel
 from swim.lm.sequences import TokenSequence
@@ -14,10 +15,14 @@ from swim.modules.base import require
 from swim.modules.generator import Generator
 
 OPENING_TOKENS = 4
+RECENT_CASES = 512
 
 
 class SFT(Generator):
     """Minimises the cross-entropy of each text and its end token.
+
+    Where the data has a knowledge model, it also minimises that of each choice under the blend of both models. The
+    blend starts as the knowledge model alone, follows the examples as they are first met, and ends on validation ones.
 
     Args:
         backbone: The model to adapt.
@@ -38,6 +43,7 @@ class SFT(Generator):
         self.backbone = backbone or Backbone()
         self.opening_weight = opening_weight
         self.mean_over = mean_over
+        self.recent: list[Case] = []
         self.held_out_loss = 0.0
         self.held_out_tokens = 0.0
 
@@ -50,15 +56,57 @@ class SFT(Generator):
             return self.load_adapter(self.trained)
         return LanguageModel(self.backbone, self.root_device, self.compute_dtype)
 
+    def load_writer(self) -> None:
+        super().load_writer()
+        if self.forecast and not self.trained:
+            self.blend = self.blend or Blend()
+
     def training_step(self, batch: list[Episode], batch_idx: int) -> None:
         with self.timed("update"):
-            sequences = [self.writer.sequence(example) for example in self.shard(batch)]
-            weights = self.token_weights(sequences)
-            weights /= self.total(weights.sum())
-            logprobs = backpropagate(self.lm, sequences, lambda some, places: -some @ weights[places], self.budget)
+            examples = self.informed(self.shard(batch))
+            sequences = [self.writer.sequence(example) for example in examples]
+            own, pulls = self.token_weights(sequences), self.pulls(examples)
+            pulled = [pull / len(batch) for sequence, pull in pulls.items() for _ in sequence.completion]
+            weights = torch.cat([own / self.total(own.sum()), own.new_tensor(pulled)])
+            scored = [*sequences, *pulls]
+            logprobs = backpropagate(self.lm, scored, lambda some, at: -some @ weights[at], self.budget)[: len(own)]
             self.update()
         tokens = self.total(len(logprobs))
         self.record({"train/loss": -self.total(logprobs.sum()) / tokens, "train/tokens": tokens})
+
+    def pulls(self, examples: list[Episode]) -> dict[TokenSequence, float]:
+        """How much each choice should gain or lose, given what the knowledge model already expects."""
+        if not self.blend:
+            return {}
+        chosen = [example for example in examples if has_case(self.writer, example)]
+        cases = cases_of(self.writer, chosen, self.budget)
+        pulls = self.blend.pulls(self.writer, chosen, cases)
+        self.follow(cases)
+        return pulls
+
+    def follow(self, cases: list[Case]) -> None:
+        if self.current_epoch == 0:  # later, the model has seen them
+            self.recent = [*self.recent, *self.gather(cases)][-RECENT_CASES:]
+            self.blend = Blend().refitted(self.recent)
+
+    def on_fit_end(self) -> None:
+        if self.blend:
+            self.network.to(self.root_device).eval()  # Lightning has moved it to the CPU
+            targets = self.informed(self.shard(self.data.evaluated("val")))
+            self.settle_blend([target for target in targets if has_case(self.writer, target)])
+
+    def settle_blend(self, targets: list[Episode]) -> None:
+        assert self.blend
+        self.blend = self.blend.refitted(self.gather(cases_of(self.writer, targets, self.budget)))
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["recent"] = self.recent
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_load_checkpoint(checkpoint)
+        self.recent = checkpoint.get("recent", [])
+        if self.recent:
+            self.blend = Blend().refitted(self.recent)
 
     def token_weights(self, sequences: list[TokenSequence]) -> Tensor:
         weights: list[float] = []

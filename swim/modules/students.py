@@ -1,7 +1,7 @@
 """Stage 2 of StudentSim: the pooled adapter, continued once for each student, on one base model in memory."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import asdict
 from functools import cached_property
 from itertools import count, islice
 from math import ceil
@@ -19,9 +19,9 @@ from swim.core.hashing import derive_seed, digest, example_hash
 from swim.core.paths import Source
 from swim.core.records import Output
 from swim.core.runs import Manifest, Run, find_model_dir
-from swim.lm.answers import answer
+from swim.lm.blend import Blend, Case, cases_of
 from swim.lm.model import LanguageModel
-from swim.modules.generator import Generator
+from swim.modules.generator import Generator, in_order
 from swim.modules.optimisation import clipped_step
 from swim.modules.sft import SFT
 from swim.modules.shelf import Shelf
@@ -53,6 +53,8 @@ class Students(SFT):
         super().__init__(**kwargs)
         self.pooled = pooled
         self.controls = controls
+        self.own_adapters = True
+        self.pooled_blend: Blend | None = None
         self.pending: list[str] = []
         self.limits: tuple[int, int] | None = None
 
@@ -91,6 +93,12 @@ class Students(SFT):
         self.data.pool = None
         if source and (model_dir := find_model_dir(source)):
             self._recognise_students(model_dir)
+            manifest = Manifest.read(model_dir)
+            self.pooled_blend = self.blend and (Blend.stored(manifest, "pooled_blend") or self.blend)
+            if self.trained:
+                self.own_adapters = manifest.settings.get("personal", True)
+            else:
+                self.blend = self.pooled_blend
         return lm
 
     def configure_optimizers(self) -> None:
@@ -140,21 +148,45 @@ class Students(SFT):
     def validation_step(self, batch: list[Episode], batch_idx: int) -> None:
         Generator.validation_step(self, batch, batch_idx)
 
+    def follow(self, cases: list[Case]) -> None:
+        """The blend stays the pooled one, so that no student's training depends on another's."""
+
+    def settle_blend(self, targets: list[Episode]) -> None:
+        """The students' own adapters are used unless the pooled one predicts their validation answers better."""
+        assert self.blend
+        own: list[Case] = []
+        for student, theirs in self._by_student(targets).items():
+            self._use(student)
+            own += cases_of(self.writer, theirs, self.budget)
+        self._use(self.start)
+        own, pooled = self.gather(own), self.gather(cases_of(self.writer, targets, self.budget) if self.pooled else [])
+        blend = self.blend.refitted(own)
+        self.own_adapters = not pooled or blend.loss(own) < self.blend.refitted(pooled).loss(pooled)
+        if self.own_adapters:
+            self.blend = blend
+        elif self.trainer.is_global_zero:
+            print("The students' own adapters do no better on validation records, so all answer with the pooled one.")
+
     def write_held_out(self, batch: list[Episode]) -> list[Output]:
-        targets, roster = self.shard(batch), list(self.personal)
+        targets, roster = self.informed(self.shard(batch)), list(self.personal)
         controls = () if self.trainer.predicting else self.controls
         compared = [target for target in targets if not target.control]
         outputs = []
-        for student in dict.fromkeys(map(self.data.owner, targets)):
-            outputs += self._answer(student, [t for t in targets if self.data.owner(t) == student], "")
+        for student, theirs in self._by_student(targets).items():
+            self._use(student if self.own_adapters else self.start)
+            outputs += self.answers(theirs, self.blend)
             if "swapped" in controls and (other := roster[roster.index(student) - 1]) != student:
-                outputs += self._answer(other, [t for t in compared if self.data.owner(t) == student], "swapped")
+                self._use(other if self.own_adapters else self.start)
+                swapped = [target for target in theirs if not (target.control or target.prior)]
+                swapped += self.forecast.swapped([target for target in theirs if target.prior]) if self.forecast else []
+                outputs += self.answers(swapped, self.blend, "swapped")
         if "pooled" in controls and self.pooled:
-            outputs += self._answer(self.start, compared, "pooled")
+            self._use(self.start)
+            outputs += self.answers(compared, self.pooled_blend, "pooled")
         if "untuned" in controls:
-            outputs += self._answer([torch.zeros_like(weight) for weight in self.start], compared, "untuned")
-        places = {id(target): place for place, target in enumerate(targets)}  # controls share their record's own id
-        return self.gather(sorted(outputs, key=lambda output: places[id(output.target)]))
+            self._use([torch.zeros_like(weight) for weight in self.start])
+            outputs += self.answers(compared, None, "untuned")
+        return self.gather(in_order(outputs, targets))
 
     def save(self, model_dir: Path) -> None:
         """The pooled adapter, with the students' under it."""
@@ -166,21 +198,25 @@ class Students(SFT):
 
     def manifest(self, kind: str, settings: dict[str, Any], earlier_hashes: Iterable[str] = ()) -> Manifest:
         hashes = {*earlier_hashes, *(example_hash(e) for own in self.personal.values() for e in own)}
-        return Manifest(kind, self.data.rubric, settings | {"pool": self.data.pool}, sorted(hashes), self.data.family)
+        settings = settings | {"pool": self.data.pool, "personal": self.own_adapters}
+        settings |= {"pooled_blend": asdict(self.pooled_blend)} if self.pooled_blend else {}
+        return Manifest(kind, self.data.rubric, settings, sorted(hashes), self.data.family)
 
     def on_train_end(self) -> None:
         self.trainer.strategy.barrier()  # every adapter is on the shelf before any process reads it
 
-    def _answer(self, adapter: str | list[Tensor], targets: list[Episode], method: str) -> list[Output]:
-        if isinstance(adapter, str):
-            if not self.shelf.folder(adapter).is_dir():
-                raise UserError(f"{self.shelf.model_dir} has no adapter for {adapter}. Run `swim fit` to the end.")
+    def _by_student(self, targets: list[Episode]) -> dict[str, list[Episode]]:
+        return {
+            s: [t for t in targets if self.data.owner(t) == s] for s in dict.fromkeys(map(self.data.owner, targets))
+        }
+
+    def _use(self, adapter: str | list[Tensor]) -> None:
+        if not isinstance(adapter, str):
+            self._set_weights(adapter)
+        elif self.shelf.folder(adapter).is_dir():
             self.lm.load_policy(self.shelf.folder(adapter))
         else:
-            self._set_weights(adapter)
-        seeds = [self.held_out_seed(target) for target in targets]
-        outputs = answer(self.writer, targets, seeds, self.eval_samples, self.eval_temperature, self.budget)
-        return [replace(output, method=method) for output in outputs]
+            raise UserError(f"{self.shelf.model_dir} has no adapter for {adapter}. Run `swim fit` to the end.")
 
     @torch.no_grad()
     def _set_weights(self, values: list[Tensor]) -> None:

@@ -13,8 +13,14 @@ EVALUATION_ONLY = (
     *("data.max_eval", "model.controls", "model.eval_*", "model.evaluator", "trainer.limit_test_*"),
 )
 IMPLIED: dict[str, dict[str, Any]] = {
-    "outside_pool": {"choose": "most_records", "keyed_pseudonyms": False},
+    "outside_pool": {
+        "choose": "most_records",
+        "keyed_pseudonyms": False,
+        "knowledge_students": 0,
+        "negated_share": 0.0,
+    },
     "context_attempts": {"choices": "with_answer"},
+    "leak_keywords": {"learner_folders": False},
 }
 """By an option that marks a kind of DataModule: its newer options, at the values that format 1 had built in."""
 

@@ -1,13 +1,14 @@
 """The held-out records that are evaluated, and their copies with the guidance taken away or swapped."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 
 from swim.core.batches import stratified_subset
 from swim.core.episode import Episode
 from swim.core.hashing import derive_seed
+from swim.core.subject import Subject
 
 
 def seeded_subset(records: Sequence[Episode], size: int | None, seed: int) -> list[Episode]:
@@ -24,11 +25,19 @@ def seeded_subset(records: Sequence[Episode], size: int | None, seed: int) -> li
     return [record for record in records if record.id in chosen]
 
 
+def negated(record: Episode, answer: str, subject: Subject) -> Episode:
+    """With advice against this answer."""
+    return record.advised(Random(derive_seed(record.id)).choice(subject.negations).format(answer))
+
+
 def with_controls(
-    evaluated: Sequence[Episode], donors: Sequence[Episode], normalise: Callable[[str], str], seed: int
+    evaluated: Sequence[Episode], donors: Sequence[Episode], subject: Subject, seed: int
 ) -> list[Episode]:
-    """Each guided record is followed by itself without advice, and with advice in its mode towards another target."""
-    by_mode = defaultdict(list)
+    """Each guided record is followed by itself without advice, and with advice in its mode towards another target.
+
+    If its advice names the target, it is also followed by itself with advice against that.
+    """
+    by_mode, normalise = defaultdict(list), subject.normalise
     for donor in donors:
         if donor.guided:
             by_mode[donor.mode].append((normalise(donor.text), donor.guidance))
@@ -42,4 +51,6 @@ def with_controls(
             in_turn = (advice[(start + i) % len(advice)] for i in range(len(advice)))
             if other := next((text for to, text in in_turn if to != target and text != record.guidance), None):
                 records.append(record.advised(other, control="shuffled"))
+            if subject.states_target(record) and (subject.options(record) or record.text == record.key):
+                records.append(replace(negated(record, record.text, subject), control="negated"))
     return records

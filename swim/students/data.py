@@ -5,24 +5,28 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from math import log
 from pathlib import Path
 from typing import Any
 
 from swim.core.episode import Episode, Split
 from swim.core.errors import UserError
 from swim.core.hashing import digest
-from swim.core.records import Attempts, Corpus
+from swim.core.records import Corpus
 from swim.core.rubric import Rubric
 from swim.core.subject import Subject
 from swim.students.controls import seeded_subset, with_controls
+from swim.students.forecast import Forecast
 from swim.students.pseudonyms import SECRET_VARIABLE, are_keyed, require_own_secret, stored_students
 from swim.students.roster import Naming, Roster
 from swim.students.selection import Selection
 from swim.students.source import StudentSource
-from swim.students.stored import StoredStudent
+from swim.students.stored import StoredStudent, write_problems
 
 Baseline = Callable[[Sequence[Episode]], Sequence[str | None]]
 """An answer to each record, plain or guided, or None where the baseline has none."""
+Odds = Callable[[Episode], Sequence[float]]
+"""The log-probability of each option of a plain record."""
 
 WORDLESS = re.compile(r"[-+*/=%.,\d ]{0,8}|[A-Z]|[a-h][1-8][a-h][1-8][qrbn]?")
 """A short number, the letter of a choice or a move."""
@@ -39,9 +43,24 @@ class StudentDataModule(StudentSource):
     def baselines(self) -> dict[str, Baseline]:
         return {"most_common": self._most_common, "always_right": _always_right}
 
+    def odds_baselines(self) -> dict[str, Odds]:
+        baselines: dict[str, Odds] = {"most_common": self._usual_odds, "uniform": self._even_odds}
+        if not (forecast := self.forecast):
+            return baselines
+        return {"knowledge": lambda record: forecast.priors[record.id], **baselines}
+
     @cached_property
-    def found(self) -> Attempts:
-        return self.attempts()
+    def forecast(self) -> Forecast | None:
+        """None if there is no knowledge model, as where answers are written freely."""
+        forecast = Forecast(self.selection, self._chosen) if self._chosen else None
+        return forecast if forecast and forecast.training else None
+
+    @cached_property
+    def _chosen(self) -> list[Episode]:
+        """The records that a knowledge model gives odds for."""
+        return (
+            [r for r in self.records() if not r.guided and self.prompter.options(r)] if self.knowledge_students else []
+        )
 
     @cached_property
     def selection(self) -> Selection:
@@ -65,7 +84,11 @@ class StudentDataModule(StudentSource):
             return record.whole() | {"student": people.get(record.student, record.student), "text": reply(record)}
 
         reply = self.prompter.reply
-        return digest(self.rubric.to_dict(), list(map(whole, self.records())))
+        parts: list[Any] = [self.rubric.to_dict(), list(map(whole, self.records()))]
+        if self._chosen:  # a knowledge model also reads the answers that are not records
+            steps = (step for history in self.selection.everyone.values() for step in history.records)
+            parts.append([(s.id, s.time, s.problem, s.text, s.key, s.choices, s.details.get("skill")) for s in steps])
+        return digest(*parts)
 
     def setup(self, stage: str) -> None:
         module: Any = self.trainer and self.trainer.lightning_module
@@ -120,30 +143,62 @@ class StudentDataModule(StudentSource):
     def evaluated(self, split: Split) -> list[Episode]:
         records = self.records(split)
         subset = seeded_subset(records, self.max_eval, self.split_seed)
-        return list(with_controls(subset, records, self.prompter.normalise, self.split_seed))
+        return list(with_controls(subset, records, self.prompter, self.split_seed))
 
     def latest(self, student: str) -> StoredStudent:
         records = self.selection.history(student).records
         profile = self.profile(records, None)
-        return StoredStudent(profile, self.latest_details(records), records[0].label, self.is_public(profile, records))
+        student = StoredStudent(
+            profile, self.latest_details(records), records[0].label, self.is_public(profile, records)
+        )
+        if not self.forecast:
+            return student
+        now = records[-1].time + self.forecast.knowledge.clock.pace
+        history = [replace(record, time=record.time - now) for record in records]
+        return replace(student, history=history, keeps_track=profile == self.prompter.profile(records))
 
     def save(self, model_dir: Path) -> None:
         for student in self.roster.students:
-            self.latest(student).write(model_dir, student)
+            self.latest(student).write(model_dir, student, self.prompter)
+        if self.forecast:
+            self.forecast.knowledge.save(model_dir)
+            write_problems(model_dir, self.forecast.problems().values(), self.prompter)
+
+    @cached_property
+    def _given(self) -> dict[tuple[bool, str | None], Counter[str]]:
+        """How often each training answer was given, plain or guided, to each problem and with None to any."""
+        counts: dict[tuple[bool, str | None], Counter[str]] = defaultdict(Counter)
+        training = [record for record in self.records("train") if record.mode != "negated"]
+        if self.forecast:  # a baseline has all that the knowledge model has
+            training = [*self.forecast.training, *(r for r in training if r.guided or r.id not in self.forecast.kept)]
+        for seen in training:
+            for problem in (seen.problem, None):
+                counts[seen.guided, problem][self.prompter.taken(seen)] += 1
+        return counts
 
     def _most_common(self, records: Sequence[Episode]) -> list[str | None]:
         """The training answer given most often to the problem, or else to any, among those that could be given."""
-        counts: dict[tuple[bool, str | None], Counter[str]] = defaultdict(Counter)
-        for seen in self.records("train"):
-            counts[seen.guided, seen.problem][seen.text] += 1
-            counts[seen.guided, None][seen.text] += 1
 
         def answer(record: Episode) -> str | None:
-            here, anywhere = counts[record.guided, record.problem], counts[record.guided, None]
+            here, anywhere = self._given[record.guided, record.problem], self._given[record.guided, None]
             options = self.prompter.options(record) or here or anywhere
             return max(options, key=lambda option: (here[option], anywhere[option]), default=None)
 
         return [answer(record) for record in records]
+
+    def _usual_odds(self, record: Episode) -> list[float]:
+        """Each option's share of the problem's training answers, with two more that are spread like those to any."""
+        here, anywhere, options = (
+            self._given[False, record.problem],
+            self._given[False, None],
+            self.prompter.options(record),
+        )
+        total = sum(anywhere[option] + 1 for option in options)
+        counts = [here[option] + 2 * (anywhere[option] + 1) / total for option in options]
+        return [log(count / sum(counts)) for count in counts]
+
+    def _even_odds(self, record: Episode) -> list[float]:
+        return [-log(count := len(self.prompter.options(record)))] * count
 
 
 class SubjectDataModule(StudentDataModule):

@@ -1,6 +1,7 @@
 """F and R of a simulator, beside its baselines and controls on the same records."""
 
 from collections.abc import Sequence
+from math import exp
 from typing import Any
 
 import torch
@@ -30,6 +31,7 @@ class StudentEvaluator(Evaluator):
         scores = self.data.judge(records, answers)
         rows = [self._row(*columns) for columns in zip(outputs, records, answers, scores, strict=True)]
         own = [(record, row) for record, row in zip(records, rows, strict=True) if row["method"] == OWN]
+        self._add_odds_baselines([(record, row) for record, row in own if row["confidence"] is not None])
         for name, baseline in self.baselines.items():
             given = zip(own, baseline([record for record, _ in own]), strict=True)
             answered = [(record, row, answer) for (record, row), answer in given if answer is not None]
@@ -55,4 +57,25 @@ class StudentEvaluator(Evaluator):
             "score": score,
             "nll": None if output.logprob is None else -output.logprob,
             "baselines": {},
-        }
+            "baseline_odds": {},
+        } | self._of_odds(record, output.odds)
+
+    def _add_odds_baselines(self, chosen: list[tuple[Episode, dict[str, Any]]]) -> None:
+        for name, baseline in self.data.odds_baselines().items() if chosen else ():
+            for record, row in chosen:
+                row["baseline_odds"][name] = self._of_odds(record, baseline(record))
+
+    def _of_odds(self, record: Episode, odds: Sequence[float]) -> dict[str, Any]:
+        """What is measured of a first answer's odds. An answer that is not among the options has no likelihood."""
+        subject = self.data.prompter
+        if record.guided or not odds or subject.taken(record) not in (options := subject.options(record)):
+            return {"confidence": None}
+        taken, likeliest = options.index(subject.taken(record)), max(range(len(odds)), key=odds.__getitem__)
+        right = [
+            exp(odd) for reply, odd in zip(subject.choices(record), odds, strict=True) if self._is_key(record, reply)
+        ]
+        figures = {"nll": -odds[taken], "confidence": exp(odds[likeliest]), "foreseen": taken == likeliest}
+        return figures | {"chance_right": sum(right) if right else None}
+
+    def _is_key(self, record: Episode, reply: str) -> bool:
+        return self.data.prompter.answer_in(record, reply) == record.key

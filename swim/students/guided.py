@@ -10,6 +10,7 @@ from swim.core.batches import chunks
 from swim.core.episode import Episode
 from swim.core.hashing import derive_seed
 from swim.core.records import LeftOut
+from swim.students.controls import negated
 from swim.students.source import StudentSource
 
 ROUNDS = 3
@@ -43,6 +44,23 @@ class Guide:
                     guided.append(record)
                     missing[place] -= 1
         return guided
+
+    def with_negations(self, records: Sequence[Episode]) -> list[Episode]:
+        """In a share of the guided training records, the advice rules an answer out, and another one is given.
+
+        It is the target as often as the student's own, so that only the named answer tells which to avoid.
+        """
+
+        def turned(record: Episode) -> Episode:
+            rng, subject = Random(derive_seed(self.data.split_seed, "negated", record.id)), self.data.prompter
+            options = subject.options(record)
+            can_turn = record.answer in options if options else record.text == record.key
+            if not can_turn or rng.random() >= self.data.negated_share:
+                return record
+            named, given = rng.sample([record.text, record.answer], 2)
+            return replace(negated(record, named, subject), text=given, mode="negated")
+
+        return [turned(record) if record.guided and record.split == "train" else record for record in records]
 
     def _fault(self, record: Episode) -> str:
         if not record.guidance:

@@ -34,10 +34,14 @@ class History:
         return {split: [replace(record, split=split) for record in part] for split, part in parts.items()}
 
     def profiled(self, record: Episode) -> Episode:
-        earlier = bisect_left(self.times, record.time)
+        return replace(record, profile=self.profile(bisect_left(self.times, record.time), record))
+
+    def profile(self, earlier: int, upcoming: Episode) -> str:
+        """After so many records."""
         if self.profile_every == 1:
-            return replace(record, profile=self.describe(self.records[:earlier], record))
+            return self.describe(self.records[:earlier], upcoming)
+        earlier = min(earlier, len(self.times) - 1)
         earlier = bisect_left(self.times, self.times[earlier - earlier % self.profile_every])
         if earlier not in self.snapshots:
             self.snapshots[earlier] = self.describe(self.records[:earlier], None)
-        return replace(record, profile=self.snapshots[earlier])
+        return self.snapshots[earlier]

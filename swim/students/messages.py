@@ -55,6 +55,7 @@ class MessagesDataModule(StudentDataModule):
 
     def __init__(self, prompt: MessagesPrompter | None = None, **kwargs: Any) -> None:
         super().__init__(prompt=prompt or MessagesPrompter(), **kwargs)
+        self.knowledge_students = 0  # the files have no histories
         self.unread: list[LeftOut] = []
 
     @cached_property

@@ -47,6 +47,10 @@ class Roster:
     students: list[str]
     pool: frozenset[str]
 
+    def before(self, student: str) -> str | None:
+        """The one whose history and adapter stand in for this student's in a control."""
+        return self.students[self.students.index(student) - 1] if len(self.students) > 1 else None
+
     @classmethod
     def choose(
         cls,

@@ -13,7 +13,7 @@ from swim.core.hashing import derive_seed, digest
 from swim.core.records import LeftOut
 from swim.students.guided import Guide
 from swim.students.history import History
-from swim.students.roster import Roster, named_students
+from swim.students.roster import named_students
 from swim.students.source import StudentSource
 
 
@@ -43,13 +43,17 @@ class Selection:
         ranks = {students[person]: self._rank(person, own) for person, own in usable.items()}
         ranked = sorted(ranks, key=ranks.__getitem__, reverse=True)
         wanted = named_students(data.students, ranked, data.naming)
-        self.roster = Roster.choose(ranked, self.labels, wanted, data.outside_pool, data.pool_size, data.split_seed)
+        self.roster = data.roster_of(ranked, self.labels, wanted)
         used = {*self.roster.students, *self.roster.pool}
-        self.histories = {
-            labels[person]: History(labels[person], grouped[person], data.profile, data.profile_every)
-            for person in sorted(labels, key=labels.__getitem__)
-            if students[person] in used
-        }
+        others = [s for s in ranked if s not in used][: max(0, data.knowledge_students - len(self.roster.pool))]
+
+        def histories(wanted: set[str]) -> dict[str, History]:
+            people = sorted((person for person in labels if students[person] in wanted), key=labels.__getitem__)
+            return {labels[p]: History(labels[p], grouped[p], data.profile, data.profile_every) for p in people}
+
+        self.histories = histories(used)
+        self.everyone = self.histories | histories(set(others))
+        """With those from whom only the knowledge model learns."""
         self.unseen = self._unseen_problems()
 
     def history(self, student: str) -> History:
@@ -60,8 +64,7 @@ class Selection:
         plain, orders, spare = [], [], []
         for student, history in self.histories.items():
             on_roster = self.pseudonyms[student] in self.roster.students
-            shares = (self.data.val_share, self.data.test_share) if on_roster or self.data.split_pool else (0, 0)
-            for split, records in history.split(*shares).items():
+            for split, records in self.data.parts(history, on_roster).items():
                 if on_roster or split == "train":
                     kept, mistakes, count = self._choose(records, split, on_roster)
                     plain += kept
@@ -73,8 +76,17 @@ class Selection:
         in_turn = (draft for turn in zip_longest(*spare) for draft in turn if draft)
         extra = guide.guide([(in_turn, max(0, self._guided_for(pooled[False]) - pooled[True]))])
         chosen += [replace(record, pooled=True) for record in extra]
-        profiled = [self.histories[record.student].profiled(record) for record in chosen]
+        profiled = [self.histories[record.student].profiled(record) for record in guide.with_negations(chosen)]
         return sorted(profiled, key=lambda record: (record.student, record.time)), guide.left_out
+
+    def training_ids(self) -> set[str]:
+        """Of every answer that may be learnt from, whatever the limits on records."""
+        ids = set[str]()
+        for label, history in self.everyone.items():
+            on_roster = self.pseudonyms[label] in self.roster.students
+            if not on_roster or self.pseudonyms[label] in self.roster.pool:
+                ids.update(r.id for r in self.data.parts(history, on_roster)["train"] if r.problem not in self.unseen)
+        return ids
 
     def _early(self, records: list[Episode]) -> list[Episode]:
         """About those that would train, so that nothing is chosen by held-out answers."""
@@ -121,12 +133,12 @@ class Selection:
         data, unseen = self.data, set[str]()
         if not data.held_out_problems:
             return unseen
-        splits = [self.history(student).split(data.val_share, data.test_share) for student in self.roster.students]
+        splits = [data.parts(self.history(student), on_roster=True) for student in self.roster.students]
         for split in SPLITS[1:]:
-            met = {record.problem for parts in splits for record in parts[split]}
+            met = {data.kin(record) for parts in splits for record in parts[split]}
             drawn = sorted(met, key=lambda problem: derive_seed(data.split_seed, problem))
             unseen.update(drawn[: ceil(data.held_out_problems * len(met))])
-        return unseen
+        return {r.problem for history in self.everyone.values() for r in history.records if data.kin(r) in unseen}
 
 
 def _digest(records: Sequence[Episode]) -> str:

@@ -2,17 +2,23 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from heapq import nlargest
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from swim.core.data import PersonalDataModule
-from swim.core.episode import Episode
+from swim.core.episode import Episode, Split
 from swim.core.errors import UserError, name_some
 from swim.core.hashing import derive_seed
 from swim.core.records import Attempts
 from swim.core.subject import Mode, Subject
 from swim.students.guidance import GuidanceWriter, Templates
-from swim.students.roster import FEWEST_RECORDS, Naming
+from swim.students.history import History
+from swim.students.knowledge.log import Log
+from swim.students.roster import FEWEST_RECORDS, Naming, Roster
+
+EARLIEST_DATE = 6e8
+"""1989, in seconds. Smaller times only put answers in order."""
 
 
 class StudentSource(PersonalDataModule):
@@ -43,11 +49,16 @@ class StudentSource(PersonalDataModule):
         keyed_pseudonyms: Make pseudonyms with this machine's secret. If not, they are those of format-1 runs, which
             anyone with the class list can reverse.
         track_record: Put the subject's profile of a student in each prompt, unless this class has its own.
+        knowledge_students: Where answers are chosen among options, a knowledge model is fitted on the training
+            answers of the pool and of others, up to so many students. 0 does without one.
+        negated_share: The share of guided training records whose advice is against an answer.
     """
 
     prompter: Subject
     incidental = ("students",)  # the roster shows in the fingerprint
     family = "students"
+    learns_from_all: ClassVar[bool] = True
+    """Whether the knowledge model also learns from the training answers that do not become records."""
 
     def __init__(
         self,
@@ -70,6 +81,8 @@ class StudentSource(PersonalDataModule):
         choose: Literal["random", "most_records"] = "random",
         keyed_pseudonyms: bool = True,
         track_record: bool = True,
+        knowledge_students: int = 1000,
+        negated_share: float = 0.25,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -77,6 +90,8 @@ class StudentSource(PersonalDataModule):
         self.students = students if isinstance(students, int) else [str(name) for name in _listed(students)]
         self.choose = choose
         self.track_record = track_record
+        self.knowledge_students = knowledge_students
+        self.negated_share = negated_share
         self.naming = Naming(keyed_pseudonyms)
         self.outside_pool = outside_pool
         self.pool_size = pool_size
@@ -94,6 +109,15 @@ class StudentSource(PersonalDataModule):
         self.guidance = guidance or Templates()
         self._check_options()
 
+    @cached_property
+    def found(self) -> Attempts:
+        return self.attempts()
+
+    @cached_property
+    def timed(self) -> bool:
+        """Whether the records' times are seconds."""
+        return all(record.time > EARLIEST_DATE for record in self.found.records)
+
     def attempts(self) -> Attempts:
         """Read every answer. Leave what is costly to `prepare`."""
         if not self.path:
@@ -107,6 +131,29 @@ class StudentSource(PersonalDataModule):
     def prepare(self, records: Sequence[Episode]) -> list[Episode]:
         """Add what is costly to the records that are kept, plain and guided."""
         return list(records)
+
+    def offered(self, record: Episode) -> Episode:
+        """An answer that is not kept as a record, with its choices."""
+        return record
+
+    def further_log(self) -> Log | None:
+        """Training answers of students who are not among the `attempts`."""
+        return None
+
+    def recalling(self, record: Episode, earlier: Sequence[Episode]) -> Episode:
+        """The record with any `details` that come from a student's past taken from these earlier records."""
+        return record
+
+    def roster_of(self, ranked: list[str], labels: Mapping[str, str], wanted: int | list[str]) -> Roster:
+        return Roster.choose(ranked, labels, wanted, self.outside_pool, self.pool_size, self.split_seed)
+
+    def parts(self, history: History, on_roster: bool) -> dict[Split, list[Episode]]:
+        """A student's usable answers, by split."""
+        return history.split(*((self.val_share, self.test_share) if on_roster or self.split_pool else (0, 0)))
+
+    def kin(self, record: Episode) -> str:
+        """The same for problems that `held_out_problems` leaves out together."""
+        return record.problem
 
     def profile(self, earlier: Sequence[Episode], upcoming: Episode | None) -> str:
         """Describe a student. `upcoming` is None if the profile is to serve several records; never read its answer."""
@@ -154,7 +201,7 @@ class StudentSource(PersonalDataModule):
         return records >= FEWEST_RECORDS, derive_seed(self.split_seed, person)
 
     def needed(self, counts: Mapping[str, int]) -> set[str]:
-        """Of the names with these counts of usable records, all who could be on the roster or in the pool."""
+        """Of the names with these counts of usable records, all who could be on the roster or be learnt from."""
         if self.pool_size is None:
             return set(counts)
         people, merged = {name: self.naming.person(name) for name in counts}, Counter[str]()
@@ -162,7 +209,8 @@ class StudentSource(PersonalDataModule):
             merged[people[name]] += count
         standings = {person: self.standing(person, count) for person, count in merged.items()}
         size, named = (self.students, []) if isinstance(self.students, int) else (0, self.students)
-        lowest = min(nlargest(max(size, self.pool_size + self.outside_pool), standings.values()), default=())
+        learnt_from = max(self.pool_size, self.knowledge_students) + self.outside_pool
+        lowest = min(nlargest(max(size, learnt_from), standings.values()), default=())
         wanted = {*named, *map(self.naming.pseudonym, named)}
         return {name for name in counts if standings[people[name]] >= lowest or self.naming.pseudonym(name) in wanted}
 
@@ -172,10 +220,12 @@ class StudentSource(PersonalDataModule):
         if self.students == [] or (isinstance(self.students, int) and self.students < 1):
             raise UserError("--data.students must be at least 1, or a list of names such as [ana, ben].")
         least = dict.fromkeys(("pool_size", "max_train", "max_pooled", "max_held_out", "profile_every"), 1)
-        for option, bound in (least | {"outside_pool": 0, "max_guided_held_out": 0}).items():
+        for option, bound in (
+            least | dict.fromkeys(("outside_pool", "max_guided_held_out", "knowledge_students"), 0)
+        ).items():
             if (value := getattr(self, option)) is not None and value < bound:
                 raise UserError(f"--data.{option} must be at least {bound}, not {value}.")
-        for option in ("val_share", "test_share", "guided_share", "held_out_problems"):
+        for option in ("val_share", "test_share", "guided_share", "negated_share", "held_out_problems"):
             if not 0 <= getattr(self, option) < 1:
                 raise UserError(f"--data.{option} must be a share from 0 to below 1, not {getattr(self, option)}.")
         if self.val_share + self.test_share >= 1:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from swim.core.errors import Remark, UserError, name_some
 from swim.core.records import STUDENTS
 from swim.core.runs import (
     ADAPTER_WEIGHTS,
+    Manifest,
     private_twin,
     read_json,
     reading,
@@ -23,8 +25,9 @@ from swim.core.subject import Subject
 from swim.students.pseudonyms import are_keyed, pseudonym, require_own_secret
 
 STUDENT_FILE = "student.json"
+PROBLEMS_FILE = "problems.json"
 WITHOUT_PROFILE = (
-    "This run has no private/ folder, which holds the students' profiles. They answer without them, "
+    "This run has no private/ folder, which holds the students' profiles and histories. They answer without them, "
     "and so less like themselves than the run's figures say."
 )
 
@@ -47,26 +50,51 @@ class Question:
 
 @dataclass(frozen=True)
 class StoredStudent:
-    """The profile and the details that a student's simulator is used with. Details are never public."""
+    """The profile and the details that a student's simulator is used with. Details are never public.
+
+    Nor is the `history`, which ends just before the time 0. A profile that `keeps_track` is the subject's own, and so
+    can be renewed as the history grows.
+    """
 
     profile: str
     details: dict[str, Any]
     label: str
     profile_is_public: bool
+    history: Sequence[Episode] = ()
+    keeps_track: bool = False
 
-    def write(self, model_dir: Path, student: str) -> None:
-        whole = {"label": self.label, "profile": self.profile, "details": self.details}
-        public = whole | {"profile": self.profile if self.profile_is_public else "", "details": {}}
+    def write(self, model_dir: Path, student: str, subject: Subject) -> None:
+        whole = {"label": self.label, "profile": self.profile, "details": self.details, "keeps_track": self.keeps_track}
+        whole["history"] = [_fields(step, subject, "time", "text", "history_only") for step in self.history]
+        public = whole | {"profile": self.profile if self.profile_is_public else "", "details": {}, "history": []}
         if withheld := public != whole:
             write_json(private_twin(model_dir) / STUDENTS / student / STUDENT_FILE, whole)
         write_json(model_dir / STUDENTS / student / STUDENT_FILE, public | {"withheld": withheld})
+
+
+def write_problems(model_dir: Path, problems: Iterable[Episode], subject: Subject) -> None:
+    """In private, since choices may be students' words."""
+    if rows := {problem.problem: _fields(problem, subject, "choices") for problem in problems}:
+        write_json(private_twin(model_dir) / PROBLEMS_FILE, rows)
+
+
+def _fields(episode: Episode, subject: Subject, *more: str) -> dict[str, Any]:
+    details = {name: value for name, value in episode.details.items() if name in subject.problem_details}
+    return episode.pick("problem", "key", *more) | {"details": details}
 
 
 def _read_student(model_dir: Path, student: str) -> dict[str, Any]:
     private = private_twin(model_dir) / STUDENTS / student / STUDENT_FILE
     with reading(file := private if private.exists() else model_dir / STUDENTS / student / STUDENT_FILE):
         stored = read_json(file)
-        return {"label": student, **stored, "profile": stored["profile"], "details": stored["details"]}
+        history = tuple(Episode(**step) for step in stored.get("history", ()))
+        return {
+            "label": student,
+            **stored,
+            "profile": stored["profile"],
+            "details": stored["details"],
+            "history": history,
+        }
 
 
 @dataclass(frozen=True)
@@ -86,6 +114,17 @@ class StoredRoster:
         students = {name: _read_student(model_dir, name) for name in names}
         return cls(model_dir, prompter, dict(sorted(students.items(), key=lambda pair: pair[1]["label"])))
 
+    @cached_property
+    def problems(self) -> dict[str, Episode]:
+        """Those of the logs, by their text, with their keys and choices."""
+        with reading(file := private_twin(self.model_dir) / PROBLEMS_FILE):
+            return {text: Episode(**fields) for text, fields in read_json(file).items()} if file.exists() else {}
+
+    @cached_property
+    def personal(self) -> bool:
+        """False if the students' own adapters did no better than the pooled one on validation records."""
+        return Manifest.read(self.model_dir).settings.get("personal", True)
+
     def find(self, name: str) -> str:
         """The pseudonym, given that or the student's own name."""
         if (
@@ -100,32 +139,38 @@ class StoredRoster:
     def adapter(self, student: str) -> Path:
         """The student's own, or the pooled one in a run that has no others."""
         folder = self.model_dir / STUDENTS / student
-        return folder if (folder / ADAPTER_WEIGHTS).is_file() else self.model_dir
+        return folder if self.personal and (folder / ADAPTER_WEIGHTS).is_file() else self.model_dir
 
     def known(self, student: str, warn: bool = True) -> dict[str, Any]:
         """The student's latest profile and details."""
-        known = self.students.get(student, {"profile": "", "details": {}})
+        known = self.students.get(student, {"profile": "", "details": {}, "history": ()})
         if known.get("withheld") and warn:
             warnings.warn(WITHOUT_PROFILE, Remark, stacklevel=1)
         return known
 
-    def record(self, question: Question) -> Episode:
+    def record(self, question: Question, history: Sequence[Episode] = ()) -> Episode:
+        """`history` is what the student has done since the logs end."""
         if not question.problem.strip():
             raise UserError("The problem is empty.")
         if (question.guidance is None) != (question.wrong_answer is None):
             raise UserError("Guidance responds to a wrong answer: give both, or neither.")
         student = "" if question.student is None else self.find(question.student)
         known = self.known(student, warn=question.profile is None)
+        logged, past = self.problems.get(question.problem.strip(), Episode()), (*known["history"], *history)
+        tracked = history and known.get("keeps_track", all(s.get("keeps_track") for s in self.students.values()))
+        profile = self.prompter.profile(past) if tracked and not known.get("withheld") else known["profile"]
         record = Episode(
             student=student,
             time=0,
             problem=question.problem.strip(),
             text=question.wrong_answer or "",
-            choices=as_choices(question.choices),
-            details=known["details"],
-            profile=known["profile"] if question.profile is None else question.profile,
-            key=question.key,
+            choices=as_choices(question.choices) or logged.choices,
+            details=known["details"] | logged.details,
+            profile=profile if question.profile is None else question.profile,
+            key=logged.key if question.key is None else question.key,
+            history=past,
         )
-        return self.prompter.pose(
+        posed = self.prompter.pose(
             record if question.guidance is None else record.corrected("").advised(question.guidance)
         )
+        return replace(posed, history=tuple(history))

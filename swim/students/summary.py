@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from math import nan
+from math import exp, nan
 from typing import Any
 
 import numpy as np
 
 from swim.eval import intervals
+from swim.students.odds import odds_metrics
 from swim.students.results import OWN
 
 Row = dict[str, Any]
@@ -38,6 +39,9 @@ def scores_by_method(rows: Sequence[Row], column: str = "score") -> Scores:
     for row in own.values() if column == "score" else ():
         for name, score in row["baselines"].items():
             scores[name].append((row, score))
+    for row in own.values() if column == "nll" else ():
+        for name, figures in row.get("baseline_odds", {}).items():
+            scores[name].append((row, figures["nll"]))
     return scores
 
 
@@ -60,6 +64,11 @@ def student_mean(scored: Iterable[tuple[Row, float]]) -> dict[str, float]:
     return over_students([*map(sum, scores.values())], [*map(len, scores.values())]) if scores else {}
 
 
+def _chance(row: Row) -> float:
+    """Of the target after guidance, when sampled. A written answer has only the one that was given."""
+    return row["score"] if row["nll"] is None else exp(-row["nll"])
+
+
 def summarise(rows: Sequence[Row]) -> dict[str, float]:
     metrics: dict[str, float] = {}
 
@@ -71,6 +80,7 @@ def summarise(rows: Sequence[Row]) -> dict[str, float]:
                     metrics[name + ("" if figure == "mean" else f"_{figure}") + suffix] = value
 
     for measure, (counts, column) in MEASURES.items():
+        better = -1 if column == "nll" else 1
         for method, everything in scores_by_method(rows, column).items():
             scored = [(row, score) for row, score in everything if counts(row)]
             if method == OWN:
@@ -78,9 +88,16 @@ def summarise(rows: Sequence[Row]) -> dict[str, float]:
                 add(f"{measure}_outside_pool", [(row, score) for row, score in scored if row["outside_pool"]])
             else:
                 add(f"{measure}_{method}", scored)
-                add(f"{measure}_over_{method}", [(row, row[column] - score) for row, score in scored])
+                add(f"{measure}_over_{method}", [(row, better * (row[column] - score)) for row, score in scored])
     own = [row for row in rows if row["method"] == OWN]
     add("states_answer", [(row, row["states_answer"]) for row in own if row["mode"] is not None], ())
+    named = scores_by_method([row | {"named": _chance(row)} for row in rows if row["mode"] is not None], "named")
+    unadvised = {id(row): chance for row, chance in named["empty"]}
+    negated = [(row, chance, unadvised[id(row)]) for row, chance in named["negated"] if id(row) in unadvised]
+    add("named_negated", [(row, chance) for row, chance, _ in negated])
+    add("named_empty", [(row, chance) for row, _, chance in negated])
+    add("negation", [(row, without - chance) for row, chance, without in negated])
+    metrics |= odds_metrics([row for row in own if row.get("confidence") is not None])
     metrics["students"] = len({row["student"] for row in own})
     metrics["plain_records"] = sum(row["mode"] is None for row in own)
     metrics["guided_records"] = len(own) - metrics["plain_records"]

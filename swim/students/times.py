@@ -26,14 +26,20 @@ SEASONS = {"w": 0, "winter": 0, "s": 1, "sp": 1, "spring": 1, "su": 2, "summer":
 TERM = re.compile(rf"(?:(\d\d|\d{{4}}) ?)?({'|'.join(SEASONS)})(?:[ '-]?(\d\d|\d{{4}}))?")
 
 
-def read_times(cells: Sequence[str], where: Callable[[int], str]) -> list[float | None]:
-    """Numbers, terms such as F17, or dates in any usual spelling; None for an empty cell. `where` names a cell."""
+def read_times(cells: Sequence[str], where: Callable[[int], str], gaps_matter: bool = False) -> list[float | None]:
+    """Numbers, terms such as F17, or dates in any usual spelling; None for an empty cell. `where` names a cell.
+
+    Unless `gaps_matter`, dates may leave open whether day or month comes first, if their order is the same either way.
+    """
     texts = [cell.strip() if is_filled(cell) else "" for cell in cells]
     numbers = {text: parse_number(text) for text in set(texts) if text}
     for reading in (numbers, {text: _term(text) for text in numbers}):
         if None not in reading.values():
             return [reading.get(text) for text in texts]
-    day_first, zones = _day_comes_first(texts, where), {name: 3600 * hours for name, hours in ZONES.items()}
+    day_first, zones = (
+        _day_comes_first(texts, where, gaps_matter),
+        {name: 3600 * hours for name, hours in ZONES.items()},
+    )
 
     @cache
     def seconds(text: str) -> float:
@@ -80,12 +86,13 @@ def _term(text: str) -> float | None:
     return int(year) + (0 if len(year) == 4 else 1900 if int(year) >= 70 else 2000) + SEASONS[match[2]] / 4
 
 
-def _day_comes_first(texts: Sequence[str], where: Callable[[int], str]) -> bool:
+def _day_comes_first(texts: Sequence[str], where: Callable[[int], str], gaps_matter: bool) -> bool:
     pairs = {i: (int(m[1]), int(m[2])) for i, text in enumerate(texts) if (m := DAY_AND_MONTH.match(text))}
     day_first, month_first = (any(pair[side] > 12 for pair in pairs.values()) for side in (0, 1))
     distinct = set(pairs.values())
     same_order = sorted(distinct) == sorted(distinct, key=lambda pair: pair[::-1])
-    if (day_first and month_first) or not (day_first or month_first or same_order):
+    harmless = all(day == month for day, month in distinct) if gaps_matter else same_order
+    if (day_first and month_first) or not (day_first or month_first or harmless):
         place = next(i for i, (first, second) in pairs.items() if first != second)
         raise UserError(
             f"{where(place)}: in dates like {texts[place]!r}, it is not clear whether the day or the month comes "

@@ -91,7 +91,10 @@ def test_both_stages_of_students(swim, few_students, tiny_model, subject, folder
     run = printed_run(swim("fit", recipe, *few_students, f"--stages.pooled={pooled}"))
     metrics, first_stage = read_json(run / "metrics.json"), read_json(pooled / "metrics.json")
     assert metrics["test/nll_pooled"] == pytest.approx(first_stage["test/nll"], abs=1e-4)
-    assert len({metrics[f"test/nll{control}"] for control in ("", "_pooled", "_swapped", "_untuned")}) == 4
+    has_knowledge = subject != "l2" and not folder
+    assert ("test/nll_over_knowledge_low" in metrics) == has_knowledge
+    others = ("_swapped", "_untuned") if has_knowledge else ("_pooled", "_swapped", "_untuned")
+    assert len({metrics[f"test/nll{control}"] for control in ("", *others)}) == 1 + len(others)
     assert {"test/responsiveness_shuffled", "test/responsiveness_empty", "test/states_answer"} <= metrics.keys()
     problem = "4k3/8/8/8/8/8/8/4K2R w K - 0 1" if subject == "chess" else "What is 2 + 2?"
     if not folder:

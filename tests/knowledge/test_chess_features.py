@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 
 from swim.domains.chess.engine import Stockfish
-from swim.domains.chess.features import move_choices
+from swim.domains.chess.features import move_features
 from swim.domains.chess.moves import legal_moves
 
 HANGING_QUEEN = "rnb1kbnr/pppp1ppp/8/4p3/4P2q/5N2/PPPP1PPP/RNBQKB1R w KQkq - 4 3"
@@ -13,8 +13,8 @@ def test_every_legal_move_is_described_from_its_own_side(stockfish, tmp_path):
     details = {"usual": {"b1c3": 3, "f3h4": 1}, "rating": None}
     positions = [SimpleNamespace(problem=fen, details=details) for fen in (HANGING_QUEEN, MIRRORED, PROMOTION)]
     with Stockfish(path=stockfish, workers=1, cache=tmp_path / "cache") as engine:
-        white, black, ending = ({c.answer: c.features for c in some} for some in move_choices(engine, positions))
-    assert [tuple(white), tuple(ending)] == [legal_moves(HANGING_QUEEN), legal_moves(PROMOTION)]
+        white, black, ending = move_features(engine, positions)
+    assert [tuple(sorted(white)), tuple(sorted(ending))] == [legal_moves(HANGING_QUEEN), legal_moves(PROMOTION)]
     assert white["f3h4"]["depth 4 best"] and white["f3h4"]["captures 5"]
     assert white["b1c3"]["depth 4 loss"] > 1
     assert white["b1c3"]["share played"] == 0.75

@@ -87,6 +87,19 @@ def test_m2_takes_the_first_annotators_edits():
     assert (writing.parse().text, writing.parse().corrected) == ("He go home, now.", "He goes home now.")
 
 
+def test_m2_files_in_learners_folders_are_whole_essays_in_order(tmp_path):
+    for learner in ("ana", "ben"):
+        (tmp_path / learner).mkdir()
+        for number in (10, 2):
+            lines = f"S ¿ Essay {number} ?", "", "S He go to l' école .", "A 1 2|||R:VERB:SVA|||goes|||1|||-NONE-|||0"
+            (tmp_path / learner / f"essay{number}.m2").write_text("\n".join(lines), encoding="utf-8")
+    records = sorted(swim.L2DataModule(path=tmp_path).found.records, key=lambda record: (record.student, record.time))
+    expected = [(learner, f"¿Essay {n}? He go to l'école.") for learner in ("ana", "ben") for n in (2, 10)]
+    assert [(record.student, record.answer) for record in records] == expected
+    assert [record.key for record in records] == [text.replace(" go ", " goes ") for _, text in expected]
+    assert len({r.student for r in swim.L2DataModule(path=tmp_path, learner_folders=False).found.records}) == 4
+
+
 def test_every_real_m2_sentence_is_read_or_accounted_for(real_data):
     archive = real_data / "l2" / "eracond" / "eracond.tar.gz"
     with tarfile.open(archive) as tar:

@@ -11,6 +11,7 @@ from transformers import AutoTokenizer
 
 import swim
 from swim.core.runs import Manifest, Run, read_json
+from swim.students.results import without_split
 from tests.running import printed_run, run_swim
 from tests.stored.write import MODEL
 
@@ -38,6 +39,7 @@ if __name__ == "__main__":
         again = read_json(printed_run(run_swim(root, "test", "--config", run / "config.yaml")) / "metrics.json")
         if Manifest.read(run / "model").format_version == 1:  # its intervals were too narrow for so few
             stored = {name: value for name, value in stored.items() if not re.search(r"_(low|high)\b", name)}
+            stored |= {name: -value for name, value in stored.items() if "nll_over_" in name}
         assert {name: again[name] for name in stored} == pytest.approx(stored, abs=1e-3), run
 
     essays = [row for row in Run(root / "linear").read_predictions() if row["task"] == "recess"]
@@ -53,6 +55,9 @@ if __name__ == "__main__":
     simulator, choices = swim.load("students"), ["4", "5", "22", "0"]
     for student in simulator.students:
         assert simulator.answer("2 + 2?", student, choices) == likeliest(simulator, student, "2 + 2?", choices)
+    leads = without_split(read_json(root / "students" / "metrics.json"))
+    assert leads["nll_over_untuned"] == pytest.approx(leads["nll_untuned"] - leads["nll"])
+    assert leads["nll_over_untuned_low"] <= leads["nll_over_untuned"] <= leads["nll_over_untuned_high"]
     assert "Wrote" in run_swim(root, "report", "pooled", "students")
 
     adapter = root / "grpo" / "model" / "adapter_model.safetensors"

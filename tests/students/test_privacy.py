@@ -174,9 +174,9 @@ def test_essays_that_quote_a_student_and_ids_that_name_one_are_private(swim, tmp
     path = write_rows(folder / "essays.csv", " ".join(header), rows)
     answer = generator.answer
 
-    def from_memory(*args):
+    def from_memory(*args, **options):
         """Half of the essays are what a model that had learnt the sentence by heart would write."""
-        outputs = answer(*args)
+        outputs = answer(*args, **options)
         return [type(o)(o.target, f"Well. {SENTENCE}!") if i % 2 else o for i, o in enumerate(outputs)]
 
     monkeypatch.setattr(generator, "answer", from_memory)

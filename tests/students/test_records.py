@@ -47,12 +47,29 @@ def test_controls_change_the_advice_and_nothing_else(quiz):
     data = swim.StudentTableDataModule(path=quiz, use_modes=["error_remediation"])
     evaluated = data.evaluated("test")
     real = {record.id: record for record in evaluated if not record.control}
-    assert Counter(r.control for r in evaluated if r.guided) == dict.fromkeys(["", "empty", "shuffled"], len(real) - 16)
+    controls = ["", "empty", "shuffled", "negated"]
+    assert Counter(r.control for r in evaluated if r.guided) == dict.fromkeys(controls, len(real) - 16)
     for control in (record for record in evaluated if record.control):
         assert control.advised(real[control.id].guidance, control="") == real[control.id]
         assert data.prompter.states_target(real[control.id])
-        assert not data.prompter.states_target(control)
-        assert bool(control.guidance) == (control.control == "shuffled")
+        assert data.prompter.states_target(control) == (control.control == "negated")
+        assert bool(control.guidance) == (control.control != "empty")
+
+
+def test_negated_advice_is_trained_to_lead_away_from_whichever_answer_it_names(quiz):
+    data = swim.StudentTableDataModule(path=quiz, guided_share=0.7, negated_share=0.5)
+    negated = [record for record in data.records() if record.mode == "negated"]
+    assert {record.split for record in negated} == {"train"}
+    assert not any(record.text in record.guidance for record in negated)
+    assert 0.3 < sum(record.key in record.guidance for record in negated) / len(negated) < 0.7
+
+
+def test_a_simulator_that_only_copies_the_named_answer_shows_as_such(quiz):
+    data, evaluator = swim.StudentTableDataModule(path=quiz), swim.StudentEvaluator()
+    evaluator.setup(data, "cpu")
+    copies = [swim.Output(r, r.text if r.text in r.guidance else r.answer) for r in data.evaluated("test") if r.guided]
+    metrics = evaluator.evaluate(copies).metrics
+    assert (metrics["responsiveness/error_remediation"], metrics["named_negated"], metrics["negation"]) == (1, 1, -1)
 
 
 def test_guidance_that_leaks_in_a_withholding_mode_is_left_out(quiz):
@@ -60,7 +77,7 @@ def test_guidance_that_leaks_in_a_withholding_mode_is_left_out(quiz):
         def write(self, drafts, data):
             return [f"Could it be {draft.target}?" for draft in drafts]
 
-    data = swim.StudentTableDataModule(path=quiz, guidance=Blurts())
+    data = swim.StudentTableDataModule(path=quiz, guidance=Blurts(), negated_share=0)
     assert {record.mode for record in data.records() if record.guided} == {"error_remediation"}
     assert {row.reason for row in data.corpus.left_out} == {"it states the answer, which this mode must withhold"}
 
@@ -68,7 +85,8 @@ def test_guidance_that_leaks_in_a_withholding_mode_is_left_out(quiz):
 def test_a_model_that_writes_guidance_is_told_the_target_and_no_name(quiz, tmp_path):
     with chat_server(lambda _: "Look again.") as server:
         writer = swim.WrittenGuidance(swim.ChatModel(api=swim.ChatAPI(server.url, "m", cache=tmp_path)))
-        guided = [r for r in swim.StudentTableDataModule(path=quiz, guidance=writer).records() if r.guided]
+        data = swim.StudentTableDataModule(path=quiz, guidance=writer, negated_share=0)
+        guided = [record for record in data.records() if record.guided]
     asked = json.dumps(server.requests)
     assert {record.guidance for record in guided} == {"Look again."}
     assert f"The right answer: {guided[0].target}" in asked

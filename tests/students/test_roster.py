@@ -26,6 +26,7 @@ def trained(tmp_path_factory, quiz, tiny_llama):
     folder = tmp_path_factory.mktemp("roster")
     data = ["--config=recipes/table/students.yaml", *QUIET, f"--data.path={quiz}", "--data.split_pool=true"]
     options = [*data, "--model.lr=0.01", "--trainer.max_epochs=6", "--data.outside_pool=0"]
+    options.append("--data.knowledge_students=0")
     three = ["--data.students=[Ana Ruiz, Benedict, Chloe]", f"--stage_args+=pooled:model.backbone.name={tiny_llama}"]
     printed = run_swim(folder, "fit", *options, *three)
     return SimpleNamespace(run=printed_run(printed), printed=printed, options=options, args=[*options, *three])

@@ -1,6 +1,8 @@
 # StudentSim's chess data. Give --data.path a monthly Lichess export; the hint needs Maia-2.
 class_path: swim.LichessDataModule
 init_args:
+  knowledge_students: 0
+  negated_share: 0
   choose: most_records
   students: 30
   pool_size: 100

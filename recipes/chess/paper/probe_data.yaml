@@ -1,6 +1,8 @@
 # The positions of tutor_data.yaml, with labelled messages.
 class_path: swim.ProbeDataModule
 init_args:
+  knowledge_students: 0
+  negated_share: 0
   students: 30
   pool_size: 100
   max_games: 2000

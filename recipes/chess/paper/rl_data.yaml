@@ -1,6 +1,8 @@
 # StudentSim's RL episodes: one preferred style, which the prompt does not name.
 class_path: swim.ChessTutorDataModule
 init_args:
+  knowledge_students: 0
+  negated_share: 0
   students: 30
   pool_size: 100
   max_games: 2000

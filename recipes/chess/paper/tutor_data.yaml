@@ -1,6 +1,8 @@
 # StudentSim's tutor episodes. The simulator's stage takes the first group of options.
 class_path: swim.ChessTutorDataModule
 init_args:
+  knowledge_students: 0
+  negated_share: 0
   students: 30
   pool_size: 100
   max_games: 2000

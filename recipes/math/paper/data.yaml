@@ -1,6 +1,8 @@
 # StudentSim's math data. Give --data.path FoundationalASSIST's folder.
 class_path: swim.MathDataModule
 init_args:
+  knowledge_students: 0
+  negated_share: 0
   choose: most_records
   students: 15
   pool_size: 200

@@ -12,7 +12,7 @@ from swim.domains.chess import profiles
 from swim.domains.chess.engine import Stockfish
 from swim.domains.chess.judging import Judgement, best_moves, judge, streaks
 from swim.domains.chess.maia import likely_moves
-from swim.domains.chess.positions import Played, Repertoire
+from swim.domains.chess.positions import Played, Repertoire, position_of
 from swim.domains.chess.prompts import REQUEST, ChessPrompter
 from swim.domains.chess.reading import Request, read_players
 from swim.domains.chess.taught import write_positions
@@ -38,6 +38,7 @@ class LichessDataModule(StudentDataModule):
     """
 
     prompter: ChessPrompter
+    learns_from_all = False  # each position costs two searches
 
     def __init__(
         self,
@@ -57,13 +58,14 @@ class LichessDataModule(StudentDataModule):
                 raise UserError(f"--data.{option} must be at least 1, not {value}.")
         if max_games < min_games:
             raise UserError(f"--data.max_games ({max_games}) must be at least --data.min_games ({min_games}).")
-        self.engine = engine or Stockfish()
+        self.engine = self.prompter.engine = engine or Stockfish()
         self.min_games = min_games
         self.max_games = max_games
         self.moves_per_game = moves_per_game
         self.mistake = mistake
         self.maia2_baseline = maia2_baseline
         self._sides: dict[tuple[str, bool], Played] = {}
+        self._pasts: dict[str, dict[str, Any]] = {}
         self._judged: dict[tuple[str, str], Judgement] = {}
 
     def read(self) -> Corpus:
@@ -74,6 +76,9 @@ class LichessDataModule(StudentDataModule):
                 likely_moves([], 1)
             corpus = super().read()
         return replace(corpus, notes=[*corpus.notes, note])
+
+    def teardown(self, stage: str) -> None:
+        self.engine.close()
 
     def attempts(self) -> Attempts:
         assert self.pool_size
@@ -108,6 +113,16 @@ class LichessDataModule(StudentDataModule):
         repertoire = Repertoire().learn(games)
         usual = {position: repertoire.usual(position) for position in repertoire.counts}
         return {"rating": profiles.latest_rating(games), "repertoire": usual}
+
+    def recalling(self, record: Episode, earlier: Sequence[Episode]) -> Episode:
+        """Learning a repertoire is slow, so a player's is that of their training games."""
+        past: dict[str, Any] = {"rating": None, "repertoire": {}}
+        if earlier:
+            if (player := earlier[0].label) not in self._pasts:
+                self._pasts[player] = self.latest_details(self.parts(self.selection.histories[player], True)["train"])
+            past = self._pasts[player]
+        usual = past["repertoire"].get(position_of(record.problem), {})
+        return replace(record, details=record.details | {"rating": past["rating"], "usual": usual})
 
     def corrections(self, records: Sequence[Episode]) -> list[Episode]:
         return [

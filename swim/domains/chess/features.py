@@ -7,7 +7,6 @@ from typing import Any, Protocol
 import chess
 
 from swim.domains.chess.engine import Line, Stockfish, centipawn_loss
-from swim.students.knowledge.log import Choice
 
 DEPTHS = 1, 4
 ALL_MOVES = 256
@@ -25,25 +24,25 @@ class Position(Protocol):
         """If known: the player's `rating`, and in `usual` how often they made each move here in earlier games."""
 
 
-def move_choices(engine: Stockfish, positions: Sequence[Position]) -> list[list[Choice]]:
-    """Each position's legal moves, in UCI and in alphabetical order. None is marked as the right one."""
+def move_features(engine: Stockfish, positions: Sequence[Position]) -> list[dict[str, dict[str, float]]]:
+    """Those of each position's legal moves, by their UCI."""
     searches = [engine.at_depth(depth).best([p.problem for p in positions], ALL_MOVES) for depth in DEPTHS]
-    return [_choices(position, lines) for position, *lines in zip(positions, *searches, strict=True)]
+    return [_by_move(position, lines) for position, *lines in zip(positions, *searches, strict=True)]
 
 
-def _choices(position: Position, searches: Sequence[Sequence[Line]]) -> list[Choice]:
+def _by_move(position: Position, searches: Sequence[Sequence[Line]]) -> dict[str, dict[str, float]]:
     board, usual = chess.Board(position.problem), position.details.get("usual", {})
     strength = ((position.details.get("rating") or USUAL_RATING) - USUAL_RATING) / 500
     judged = [_engine_features(depth, lines, strength) for depth, lines in zip(DEPTHS, searches, strict=True)]
-    choices = []
-    for move in sorted(board.legal_moves, key=chess.Move.uci):
+    moves = {}
+    for move in list(board.legal_moves):
         features = _board_features(board, move)
         for by_move in judged:
             features |= by_move[move.uci()]
         if count := usual.get(move.uci()):
             features |= {"played before": 1, "times played": log1p(count), "share played": count / sum(usual.values())}
-        choices.append(Choice(move.uci(), features=features))
-    return choices
+        moves[move.uci()] = features
+    return moves
 
 
 def _engine_features(depth: int, lines: Sequence[Line], strength: float) -> dict[str, dict[str, float]]:

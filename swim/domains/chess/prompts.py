@@ -14,6 +14,7 @@ from swim.core.errors import UserError, name_some
 from swim.core.hashing import derive_seed
 from swim.core.subject import Mode, Subject
 from swim.domains.chess.engine import Line, Stockfish, centipawn_loss, standing_engine
+from swim.domains.chess.features import move_features
 from swim.domains.chess.guidance import TEMPLATES, facts, judgement_of
 from swim.domains.chess.judging import LONGEST_STREAK, judge
 from swim.domains.chess.maia import likely_moves
@@ -49,6 +50,7 @@ class ChessPrompter(Subject):
         "strategic": Mode("Describe the plan behind the best move. Name neither it nor its square.", withholds=True),
         "socratic": Mode("Ask one or two questions that lead to the best move without naming it.", withholds=True),
     }
+    negations = ('Do not play "{}".', 'The right move is not "{}".', 'You should avoid "{}" here.')
 
     def __init__(
         self,
@@ -69,6 +71,8 @@ class ChessPrompter(Subject):
         self.hint = hint
         self.hint_moves = hint_moves
         self.hint_depth = hint_depth
+        self.engine: Stockfish | None = None
+        """That of the data, while there is any."""
 
     def layout(self) -> dict[str, Any]:
         names = ("kind", "detail", "show_fen", "hint", "hint_moves", "hint_depth")
@@ -104,6 +108,14 @@ class ChessPrompter(Subject):
 
     def options(self, record: Episode) -> tuple[str, ...]:
         return legal_moves(record.problem)
+
+    def outcome(self, record: Episode) -> bool:
+        """The engine's view of a move is among its features."""
+        return False
+
+    def features(self, records: Sequence[Episode]) -> list[list[dict[str, float]]]:
+        found = move_features(self.engine or standing_engine(), records)
+        return [[by_move[move] for move in self.options(r)] for r, by_move in zip(records, found, strict=True)]
 
     def normalise(self, text: str) -> str:
         text = text.rpartition("</think>")[2].strip().lower()

@@ -27,6 +27,7 @@ from swim.eval.scoring.base import Scorer
 from swim.eval.scoring.stored import scorer_dir
 from swim.lm.agents import TrainedAgent
 from swim.lm.writer import Writer
+from swim.students.memory import Student
 from swim.tables.output_file import check_output
 
 SAVE_GROWTH = 1.25
@@ -69,6 +70,14 @@ class Simulator(TrainedAgent):
         """An essay to write. Traits that `profile` leaves out are filled from a real essay."""
         (target,) = self.planner.plan(profile, task=task, seed=seed)
         return Episode(task=target.task, scores=target.scores, problem=self.rubric.tasks[target.task].text)
+
+    def student(
+        self, name: str | None = None, *, profile: Profile | None = None, history: object = None, seed: int = 0
+    ) -> Student:
+        """A writer with this profile, whose `ask` takes the name of a task. The `seed` fills the other traits."""
+        if name is not None or history is not None:
+            raise UserError("A model that writes essays knows a student by scores alone. Give profile={TRAIT: LEVEL}.")
+        return Student(self, lambda task, *_: self.episode(profile, task or None, seed), seed)
 
     def draw(self, episodes: Sequence[Episode], seeds: Sequence[int], temperature: float) -> list[Turn]:
         """As in `simulate`, a draw that copies a training essay is made again."""

@@ -27,13 +27,21 @@ from swim.text.offline import OfflineChecker
 
 SAMPLE = Path(__file__).parent / "sample" / "writings.xml"
 DICTIONARIES = {
+    "Czech": "cs_CZ",
+    "Danish": "da_DK",
     "Dutch": "nl_NL",
     "English": "en_US",
     "French": "fr_FR",
     "German": "de_DE",
+    "Greek": "el_GR",
     "Italian": "it_IT",
+    "Norwegian": "nb_NO",
+    "Polish": "pl_PL",
     "Portuguese": "pt_BR",
+    "Russian": "ru_RU",
     "Spanish": "es_ES",
+    "Swedish": "sv_SE",
+    "Ukrainian": "uk_UA",
 }
 ESSAYS_TO_TRY = 20
 MOST_MISSPELLINGS = 35
@@ -54,6 +62,7 @@ class L2DataModule(StudentDataModule):
             nobody could match exactly. Null keeps all.
         excerpt_margin: Characters shown on each side of an error.
         leak_keywords: Put words of the essay to be predicted in its prompt, misspellings and all, as StudentSim does.
+        learner_folders: Read M2 files that lie as LEARNER/ESSAY.m2 as whole essays. If not, each file is a learner.
     """
 
     prompter: L2Prompter
@@ -68,6 +77,7 @@ class L2DataModule(StudentDataModule):
         max_span_words: int | None = 3,
         excerpt_margin: int = 60,
         leak_keywords: bool = False,
+        learner_folders: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(prompt=prompt or L2Prompter(), **kwargs)
@@ -78,6 +88,7 @@ class L2DataModule(StudentDataModule):
         self.max_span_words = max_span_words
         self.excerpt_margin = excerpt_margin
         self.leak_keywords = leak_keywords
+        self.learner_folders = learner_folders
         self.error_rates: dict[str, dict[str, float]] = {}
         refuse_unknown_fields(self.columns, list(NAMES))
         for option in ("max_train_words", "max_span_words", "excerpt_margin"):
@@ -85,7 +96,7 @@ class L2DataModule(StudentDataModule):
                 raise UserError(f"--data.{option} must be at least 1, not {value}.")
 
     def attempts(self) -> Attempts:
-        sources = Sources(self.path or SAMPLE, self.columns)
+        sources = Sources(self.path or SAMPLE, self.columns, self.learner_folders)
         counts = sources.count()
         wanted, records, left_out = self.needed(counts), [], sources.left_out
         for writing in sources.writings(wanted):
@@ -171,7 +182,7 @@ def _default_checker(language: str) -> Checker:
         raise UserError(
             f"--data.prompt.language is {language!r}, but there is a default checker only for "
             f"{name_some(DICTIONARIES)}. Name one of those, or a dictionary: --data.checker swim.OfflineChecker "
-            "--data.checker.language sv_SE."
+            "--data.checker.language hu_HU."
         )
     return OfflineChecker(DICTIONARIES[language])
 

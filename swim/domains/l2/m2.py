@@ -1,7 +1,8 @@
-"""M2 files. They name no learner, so each file is one, and each of its sentences a writing."""
+"""M2 files, which name no learner and mark no essay's end."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from swim.core.errors import UserError
@@ -14,9 +15,12 @@ ANNOTATION = re.compile(r"A (-?\d{1,9}) (-?\d{1,9})\|\|\|([^|]*)\|\|\|(.*?)\|\|\
 # Of three spaces in a row the middle one is a token, which edits count.
 BETWEEN_TOKENS = re.compile(r"(?<=\S) | (?=\S)")
 NOT_CORRECTIONS = ("noop", "unk", "um")
+OPENS = re.compile(r"(?:[(¿¡„]|\b(?:[cdjlmnst]|qu|un|[dn]ell|all)['\N{RIGHT SINGLE QUOTATION MARK}])$", re.IGNORECASE)
+"""What no space follows: an opening mark, or a word whose vowel is elided."""
 
 
 def read_m2(name: str, content: str) -> Iterator[Writing | LeftOut]:
+    """The file as a learner, and each of its sentences as a writing."""
     sentences: list[tuple[int, str, list[re.Match[str]]]] = []
     for number, line in enumerate(clean_text(content).split("\n"), 1):
         if line == "S" or line.startswith("S "):
@@ -32,6 +36,23 @@ def read_m2(name: str, content: str) -> Iterator[Writing | LeftOut]:
     for order, (number, sentence, annotations) in enumerate(sentences):
         learner = re.sub(r"\.m2(\.gz)?$", "", name, flags=re.IGNORECASE)
         yield Writing(f"{name}, line {number}", learner, order, sentence, partial(_marked, sentence, annotations))
+
+
+def read_m2_essay(name: str, content: str, order: int) -> Writing | LeftOut:
+    """The file as one essay, by the learner whom its folder is named after."""
+    if not (sentences := [found for found in read_m2(name, content) if isinstance(found, Writing)]):
+        return LeftOut(name, "the file is empty")
+    raw = " ".join(sentence.raw for sentence in sentences)
+    return Writing(name, name.partition("/")[0], order, raw, partial(_joined, sentences))
+
+
+def _joined(sentences: Sequence[Writing]) -> Marked:
+    text, edits = "", list[Edit]()
+    for marked in (sentence.parse() for sentence in sentences):
+        start = len(text) + bool(text)
+        edits += [replace(edit, start=edit.start + start, end=edit.end + start) for edit in marked.edits]
+        text = text.ljust(start) + marked.text
+    return Marked.of(text, edits) if edits else Marked(text, (), text)
 
 
 def _marked(sentence: str, annotations: list[re.Match[str]]) -> Marked:
@@ -59,6 +80,6 @@ def _detokenise(tokens: list[str]) -> tuple[str, list[tuple[int, int]]]:
     text, spans = "", []
     for token in map(str.strip, tokens):
         if token:
-            text = join(text, token if not text or text.endswith("(") else f" {token}")
+            text = join(text, token if not text or OPENS.search(text[-6:]) else f" {token}")
         spans.append((len(text) - len(token), len(text)))
     return text, spans

@@ -1,5 +1,6 @@
 """From a file or folder to the writings of the learners who are wanted."""
 
+import re
 import tarfile
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -9,7 +10,7 @@ from swim.core.errors import UserError
 from swim.core.records import LeftOut
 from swim.core.spelling import fold
 from swim.domains.l2.efcamdat import csv_delimiter, read_csv, read_xml
-from swim.domains.l2.m2 import read_m2
+from swim.domains.l2.m2 import read_m2, read_m2_essay
 from swim.domains.l2.streams import format_of, open_bytes
 from swim.domains.l2.table import NAMES, REQUIRED, read_essay_table
 from swim.domains.l2.writings import Writing
@@ -25,12 +26,19 @@ MAX_ESSAY_CHARACTERS = 100_000
 class Sources:
     """Reads twice, first only counting, so that memory follows the learners who are kept and not the corpus."""
 
-    def __init__(self, path: Path, columns: dict[str, str]) -> None:
+    def __init__(self, path: Path, columns: dict[str, str], learner_folders: bool = True) -> None:
         self.path = path
         self.columns = columns
         self.notes: list[str] = []
         self.left_out: list[LeftOut] = []
-        self.readers = [self._reader(file) for file in _files(path)]
+        files = _files(path)
+        if learner_folders and _are_in_learner_folders(files, path):
+            self.notes.append(
+                "Each folder is read as a learner, and its M2 files as essays in the order of their names."
+            )
+            self.readers = [self._essay(file, order) for order, file in enumerate(sorted(files, key=_by_numbers))]
+        else:
+            self.readers = [self._reader(file) for file in files]
 
     def count(self) -> Counter[str]:
         """The number of writings of each learner, by folded name."""
@@ -59,6 +67,11 @@ class Sources:
                 seen.add(content)
                 yield LeftOut(found.where, fault) if fault else found
 
+    def _essay(self, file: Path, order: int) -> Callable[[], Iterator[Writing | LeftOut]]:
+        return [
+            read_m2_essay(*named, order) for named in _m2_texts(file, file.relative_to(self.path).as_posix())
+        ].__iter__
+
     def _reader(self, file: Path) -> Callable[[], Iterator[Writing | LeftOut]]:
         kind = format_of(file)
         if kind == ".xml":
@@ -83,6 +96,16 @@ def _files(path: Path) -> list[Path]:
         if chosen := [file for file in files if format_of(file) in suffixes]:
             return chosen
     raise UserError(f"{path} holds no table, EFCAMDAT .xml or .m2 file. docs/l2.md describes the formats.")
+
+
+def _are_in_learner_folders(files: list[Path], root: Path) -> bool:
+    are_essays = all(format_of(file) == ".m2" and file.parent.parent == root for file in files)
+    return are_essays and 1 < len({file.parent for file in files}) < len(files)
+
+
+def _by_numbers(file: Path) -> str:
+    """Puts essay2 before essay10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), file.name)
 
 
 def _is_visible(file: Path) -> bool:

@@ -58,6 +58,8 @@ class MathDataModule(StudentDataModule):
         self.context_attempts = context_attempts
         self.audit = audit
         self.choices = choices
+        if choices == "with_answer":  # it would learn that a rare choice is only offered to the student who gives it
+            self.knowledge_students = 0
         refuse_unknown_fields(self.columns, FIELDS)
 
     @cached_property
@@ -106,6 +108,9 @@ class MathDataModule(StudentDataModule):
             replace(r, choices=choices(r, "first"), target_choices=choices(r, "second") if r.guided else ())
             for r in records
         ]
+
+    def offered(self, record: Episode) -> Episode:
+        return replace(record, choices=tuple(self._options(record)))
 
     def profile(self, earlier: Sequence[Episode], upcoming: Episode | None) -> str:
         lines = [self.prompter.profile(earlier)]

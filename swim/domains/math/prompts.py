@@ -30,6 +30,10 @@ class MathPrompter(Subject):
         """A logged answer is marked as it is read, and a right one is given as its key."""
         return episode.answer != episode.key
 
+    def outcome(self, episode: Episode) -> bool:
+        """A user's own choices and key may differ in spelling."""
+        return episode.answer == episode.key or self.same(episode.answer, episode.key or "")
+
     def advise(self, episode: Episode) -> str:
         return guidance.advise(episode)
 

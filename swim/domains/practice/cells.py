@@ -1,13 +1,14 @@
 """A practice log's columns of outcomes and of times, as numbers."""
 
-import warnings
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
-from swim.tables.cells import fold, is_filled, parse_number
 from swim.core.errors import UserError
+from swim.core.spelling import fold
+from swim.students.times import read_times
+from swim.tables.cells import is_filled, parse_number
 from swim.tables.reading import Row, Table
 
 SHOWN, UNKNOWN = -1.0, -2.0
@@ -50,29 +51,19 @@ def times(table: Table, column: pd.Series) -> tuple[pd.Series, bool]:
         units = [unit for unit in (1, 1e3, 1e6, 1e9) if (values.dropna() / unit).between(*EPOCH_SECONDS).all()]
         values, timed = values / min(units, default=1), bool(units and values.count())
     else:
-        values, *rivals = _readings(texts)
-        for rival in rivals:
-            unclear = _spread(column, rival.notna() & (rival != values) & (rival.count() == values.count()))
-            _refuse(table, column, unclear, "could have the day or the month first. Write dates as 2024-03-31")
-        timed = True
+        values = _seconds(texts, lambda code: _where(table, column, column.cat.codes == code))
+        timed = bool(values.min() > EPOCH_SECONDS[0])  # terms such as Fall 2023 only put rows in order
     remedy = "Write every time in one way, such as 2024-03-31 14:05:00"
     _refuse(table, column, _spread(column, texts.notna() & ~np.isfinite(values)), f"is not a time. {remedy}")
     return _spread(column, values), timed
 
 
-def _readings(texts: pd.Series) -> list[pd.Series]:
-    """The seconds in each way to read the dates, the way that reads most first."""
-
-    def seconds(pattern: str) -> pd.Series:
-        moments = pd.to_datetime(texts, format=pattern, errors="coerce", utc=True)
+def _seconds(texts: pd.Series, where: Callable[[int], str]) -> pd.Series:
+    """pandas reads millions of standard dates far faster."""
+    moments = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
+    if moments.count():
         return (moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
-
-    if (standard := seconds("ISO8601")).count():
-        return [standard]
-    with warnings.catch_warnings(action="ignore"):  # that a date fits only the other order
-        guesses = {guess_datetime_format(text, first) for text in texts.dropna()[:20] for first in (False, True)}
-    patterns = sorted(pattern for pattern in guesses if pattern and not pattern.startswith(("%Y/%d", "%Y.%d")))
-    return sorted(map(seconds, patterns), key=pd.Series.count, reverse=True) or [standard]
+    return pd.Series(read_times(texts.fillna("").tolist(), where, gaps_matter=True), dtype=float)
 
 
 def _spread(column: pd.Series, by_category: pd.Series | np.ndarray) -> pd.Series:
@@ -81,5 +72,8 @@ def _spread(column: pd.Series, by_category: pd.Series | np.ndarray) -> pd.Series
 
 def _refuse(table: Table, column: pd.Series, bad: pd.Series, problem: str) -> None:
     if bad.any():
-        where = table.where(Row(number := bad.idxmax(), [], []), column.name)
-        raise UserError(f"{where}: {column[number][:40]!r} {problem}.")
+        raise UserError(f"{_where(table, column, bad)}: {column[bad.idxmax()][:40]!r} {problem}.")
+
+
+def _where(table: Table, column: pd.Series, rows: pd.Series) -> str:
+    return table.where(Row(rows.idxmax(), [], []), column.name)

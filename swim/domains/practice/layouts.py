@@ -6,11 +6,11 @@ from typing import Literal
 
 import pandas as pd
 
-from swim.tables.cells import loose_name
 from swim.core.errors import UserError, name_some
-from swim.tables.reading import Table
+from swim.core.spelling import loose_name
 from swim.domains.practice.cells import UNKNOWN, outcomes
 from swim.domains.practice.sheet import Sheet, respelled
+from swim.tables.reading import Table
 
 Layout = Literal["datashop", "long", "wide"]
 

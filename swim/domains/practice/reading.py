@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from swim.tables.cells import fold, is_filled
 from swim.core.errors import UserError, name_some
+from swim.core.spelling import fold
 from swim.domains.practice import layouts
 from swim.domains.practice.cells import SHOWN, checked_outcomes, times
 from swim.domains.practice.layouts import NAMES, Layout
 from swim.domains.practice.sheet import Sheet, open_sheet, respelled
+from swim.tables.cells import is_filled
 
 TEXTS = "student", "problem", "skill", "answer", "keys", "unit"
 NO_ANSWER = "[timeout]"

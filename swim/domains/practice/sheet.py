@@ -15,8 +15,8 @@ import ftfy
 import pandas as pd
 import pyarrow as pa
 
-from swim.tables.cells import clean_text
 from swim.core.errors import UserError
+from swim.core.spelling import clean_text
 from swim.tables.reading import DELIMITED_SUFFIXES, Table, read_table, require_table_file
 
 STREAMED_BYTES = 1_000_000

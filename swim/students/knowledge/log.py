@@ -83,6 +83,13 @@ class Log:
     def __getitem__(self, rows: slice | np.ndarray) -> Log:
         return Log(**{name: column[rows] for name, column in vars(self).items()})
 
+    def followed_by(self, others: Log | None) -> Log:
+        """With the rows of other students after its own."""
+        if others is None:
+            return self
+        theirs = vars(others) | {"student": others.student + len(self)}
+        return Log(**{name: np.append(column, theirs[name]) for name, column in vars(self).items()})
+
     @property
     def answered(self) -> np.ndarray:
         return ~np.isnan(self.outcome)

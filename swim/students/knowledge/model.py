@@ -61,6 +61,7 @@ class KnowledgeModel:
         val: np.ndarray | None = None,
         choices: Choices | None = None,
         terms: Literal["full", "published"] = "full",
+        penalties: Sequence[float] | None = None,
         rank: int = 4,
     ) -> Self:
         """Every row of the log serves as history for its student's later rows.
@@ -72,6 +73,7 @@ class KnowledgeModel:
             choices: Each row's candidates, the given answer among them. They must not depend on which was given, or
                 the model learns that a rare answer is only ever offered to the student who gives it.
             terms: `published` is the baseline: Best-LR with recency, and an intercept for each answer.
+            penalties: Those to choose among, the strongest first.
             rank: The number of traits that sum up a student's earlier choices.
         """
         if not (train := train & log.answered).any():
@@ -83,7 +85,7 @@ class KnowledgeModel:
         checking = [] if val is None else list(_blocks(design, log, val & log.answered, choices))
         if any((np.add.reduceat(block.chosen, block.starts) != 1).any() for block in training + checking):
             raise ValueError("A row's choices must hold the answer that was given, once.")
-        penalties = PENALTIES if checking else (USUAL_PENALTY,)
+        penalties = penalties or (PENALTIES if checking else (USUAL_PENALTY,))
         tried: list[tuple[float, Self]] = []
         for penalty, weights in zip(penalties, fit_path(training, penalties), strict=True):
             loss = sum(block.loss(weights) for block in checking)

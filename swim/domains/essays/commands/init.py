@@ -2,10 +2,12 @@
 
 import shlex
 from pathlib import Path
+from pkgutil import resolve_name
 
 from swim.core.errors import UserError, name_some
 
 FILES = ("rubric.yaml", "verifier.yaml", "sft.yaml", "grpo.yaml")
+PRACTICE = "students.yaml"
 
 
 def init(
@@ -22,9 +24,10 @@ def init(
     levels: str = "",
     sheet: str | None = None,
 ) -> None:
-    """Draft a rubric file and recipes from a table of scored essays. Nothing is overwritten.
+    """Draft a rubric file and recipes from a table of scored essays, or a recipe from a practice log.
 
-    Columns are guessed unless named. Give `none` to leave the id, task, student, rater or split unused.
+    Nothing is overwritten. An essay table's columns are guessed unless named. Give `none` to leave the id, task,
+    student, rater or split unused.
 
     Args:
         table: A CSV, TSV, xlsx, JSONL or Parquet file.
@@ -39,8 +42,15 @@ def init(
         levels: Named levels, lowest first, as LOW,HIGH.
         sheet: The sheet of a workbook.
     """
-    if existing := [out / name for name in FILES if (out / name).exists() or (out / name).is_symlink()]:
-        raise UserError(f"swim init overwrites nothing, and found {name_some(existing)}. Name another --out folder.")
+    _refuse_overwriting(out, *FILES)
+    if not (text or traits or levels or sheet) and (log := resolve_name("swim.domains.practice.drafts:draft")(table)):
+        _refuse_overwriting(out, PRACTICE)
+        write_drafts(out, {PRACTICE: log[0]})
+        print(
+            f"{log[1]}\nWrote {PRACTICE} to {out}. If the table holds essays, name their column with --text.\n\nNext:"
+        )
+        print(*(f"  swim {verb} --config {shlex.quote(str(out / PRACTICE))}" for verb in ("inspect", "fit")), sep="\n")
+        return
 
     from swim.core.records import describe_left_out
     from swim.domains.essays.splits import DEFAULT_SHARES
@@ -74,6 +84,11 @@ def init(
     if untold := [name for name, drafted in draft.tasks.items() if not drafted.text]:
         print(f'  Type the assignment there, in `text: ""` under `tasks` (task {name_some(untold)}).')
     print(f"  {inspect}\n  swim fit --config {shlex.quote(str(out / 'grpo.yaml'))}")
+
+
+def _refuse_overwriting(out: Path, *names: str) -> None:
+    if existing := [out / name for name in names if (out / name).exists() or (out / name).is_symlink()]:
+        raise UserError(f"swim init overwrites nothing, and found {name_some(existing)}. Name another --out folder.")
 
 
 def _listed(names: str) -> list[str]:
