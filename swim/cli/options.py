@@ -42,7 +42,8 @@ def _add(parser: ArgumentParser, parameter: inspect.Parameter, kind: Any, meanin
     else:
         options["default"] = parameter.default
     dashes = "-" if len(parameter.name) == 1 else "--"
-    parser.add_argument(dashes + parameter.name.replace("_", "-"), **options)
+    spellings = dict.fromkeys([parameter.name.replace("_", "-"), parameter.name])  # `fit` has the second kind
+    parser.add_argument(*(dashes + spelling for spelling in spellings), **options)
 
 
 def _unwrapped(hint: Any) -> Any:

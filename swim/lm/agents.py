@@ -82,6 +82,7 @@ class TrainedAgent(ModelAgent):
     family: ClassVar[str]
 
     def __init__(self, model_dir: Path, prompter: Prompter, device: torch.device) -> None:
+        self.model_dir = model_dir
         manifest, lm = Manifest.read(model_dir), frozen_generator(model_dir, device)
         super().__init__(Writer(lm, prompter, manifest.rubric, AutoSampler(), manifest.settings["max_new_tokens"]))
         self.blend = Blend.stored(manifest)

@@ -15,11 +15,12 @@ from urllib.parse import urlsplit
 
 from tqdm import tqdm
 
+from swim.core.cache import Cache
 from swim.core.errors import UserError, name_some
 from swim.core.hashing import digest
 from swim.core.paths import Location
 from swim.core.prompter import Message
-from swim.core.runs import read_json, write_json
+from swim.core.runs import read_json
 from swim.lm.replies import FAILED, Reply, read_reply
 
 KEY_VARIABLE = "SWIM_API_KEY"
@@ -89,6 +90,10 @@ class ChatAPI:
         """It always begins alike, so that a recipe cannot have another program's secret sent."""
         return f"{KEY_VARIABLE}_{self.key_name}" if self.key_name else KEY_VARIABLE
 
+    @property
+    def kept(self) -> Cache:
+        return Cache(Path(self.cache or CACHE) / "replies.sqlite")
+
     def key(self) -> str:
         key = os.environ.get(self.key_variable, "").strip()
         if not re.fullmatch(r"[!-~]*", key):
@@ -119,17 +124,18 @@ class ChatAPI:
             | {"temperature": float(heat), **self.extra}
             for chat, seed, heat in zip(chats, seeds, temperatures, strict=True)
         ]
-        folder = Path(self.cache or CACHE)
-        files = [folder / f"{digest(self.base_url, self.model, body, self.omit)}.json" for body in bodies]
-        wanted = dict(zip(files, bodies, strict=True))
-        replies = {file: read_reply(read_json(file)) for file in wanted if file.exists()}
-        missing = {file: body for file, body in wanted.items() if file not in replies}
+        keys = [digest(self.base_url, self.model, body, self.omit) for body in bodies]
+        wanted = dict(zip(keys, bodies, strict=True))
+        # Format 1 kept each reply in a file of its own, and those have been paid for.
+        older = {key: read_json(file) for key in wanted if (file := self.kept.file.with_name(f"{key}.json")).exists()}
+        replies = {key: read_reply(choice) for key, choice in (older | self.kept.get(wanted)).items()}
+        missing = {key: body for key, body in wanted.items() if key not in replies}
         _say(f"{len(missing)} requests to {self.model} at {self.base_url}; {len(replies)} more are cached.")
 
         in_a_row = 0
         with closing(self._send_all(missing)) as arrivals:
-            for file, reply in arrivals:
-                replies[file] = reply
+            for key, reply in arrivals:
+                replies[key] = reply
                 in_a_row = in_a_row + 1 if reply.problem == FAILED else 0
                 if in_a_row == min(MOST_FAILURES_IN_A_ROW, len(wanted)):
                     raise UserError(
@@ -138,9 +144,9 @@ class ChatAPI:
                     )
         if problems := Counter(f"{r.problem} ({r.detail})" for r in replies.values() if r.problem):
             _say(f"Left out: {name_some((f'{count} {what}' for what, count in problems.most_common()), 3)}")
-        return [replies[file] for file in files]
+        return [replies[key] for key in keys]
 
-    def _send_all(self, bodies: dict[Path, dict[str, Any]]) -> Generator[tuple[Path, Reply], None, None]:
+    def _send_all(self, bodies: dict[str, dict[str, Any]]) -> Generator[tuple[str, Reply], None, None]:
         if not bodies:
             return
         import openai
@@ -157,7 +163,7 @@ class ChatAPI:
         )
         with client, ThreadPoolExecutor(self.concurrency) as pool:
             try:
-                sent = {pool.submit(self._send, client, file, body): file for file, body in bodies.items()}
+                sent = {pool.submit(self._send, client, key, body): key for key, body in bodies.items()}
                 for future in tqdm(as_completed(sent), "Asking", len(sent), leave=False, unit="reply", disable=None):
                     yield sent[future], future.result()
             finally:
@@ -167,7 +173,7 @@ class ChatAPI:
         if (earlier_tries := request.headers.get("x-stainless-retry-count", "0")) != "0":
             self.retried.append(earlier_tries)  # unlike adding to a number, this is safe among threads
 
-    def _send(self, client: Any, file: Path, body: dict[str, Any]) -> Reply:
+    def _send(self, client: Any, key: str, body: dict[str, Any]) -> Reply:
         import openai
 
         fields = {name: value for name, value in body.items() if name not in self.omit}
@@ -175,22 +181,21 @@ class ChatAPI:
             response = client.chat.completions.with_raw_response.create(
                 model=self.model, messages=body["messages"], extra_body=fields
             )
-            return _keep(file, response.http_response.json()["choices"][0])
+            return self._keep(key, response.http_response.json()["choices"][0])
         except openai.APIError as error:
             detail = _without_key(str(error), self.key())
             if remedy := REMEDIES.get(getattr(error, "status_code", 0)):
                 raise UserError(f"{self.base_url} answered: {detail}\n{remedy.format(self.key_variable)}") from None
             if error.code in ("content_filter", "content_policy_violation"):
-                return _keep(file, {"message": {}, "finish_reason": "content_filter"})
+                return self._keep(key, {"message": {}, "finish_reason": "content_filter"})
             return Reply(problem=FAILED, detail=detail)
         except (ValueError, LookupError, TypeError, AttributeError):
             return Reply(problem=FAILED, detail="the answer is not a chat completion")
 
-
-def _keep(file: Path, choice: dict[str, Any]) -> Reply:
-    reply = read_reply(choice)  # first, so that what cannot be read is not kept
-    write_json(file, choice)
-    return reply
+    def _keep(self, key: str, choice: dict[str, Any]) -> Reply:
+        reply = read_reply(choice)  # first, so that what cannot be read is not kept
+        self.kept.put({key: choice})
+        return reply
 
 
 def _without_key(message: str, key: str) -> str:

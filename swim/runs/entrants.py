@@ -81,7 +81,7 @@ def enter(tutors: Mapping[str, Tutor], device: str | None = None) -> list[Entran
 
 
 def model_dir_of(agent: object) -> Path | None:
-    return getattr(agent, "model_dir", None) or getattr(getattr(agent, "roster", None), "model_dir", None)
+    return getattr(agent, "model_dir", None)
 
 
 def describe(agent: Any, model_dir: Path | None) -> dict[str, Any]:

@@ -132,14 +132,14 @@ def _claimed(run: Run, settings: dict[str, Any]) -> Iterator[None]:
     try:
         lock = FileLock(run.path / ".lock").acquire(timeout=2)
     except Timeout:
-        raise UserError(f"Another process is writing to {run.path}. Wait, or choose another --run-dir.") from None
+        raise UserError(f"Another process is writing to {run.path}. Wait, or choose another --run_dir.") from None
     with lock:
         identity, stored = Identity(flatten(settings)), stored_identity(run)
         is_trial = stored and read_mapping(run.identity).get("family") == FAMILY
         if not is_trial and any(path.exists() for path in (run.identity, run.config, run.metrics, run.predictions)):
-            raise UserError(f"{run.path} holds files that a trial would overwrite. Choose another --run-dir.")
+            raise UserError(f"{run.path} holds files that a trial would overwrite. Choose another --run_dir.")
         if stored and run.finished and (changed := stored.differences(identity)):
-            raise UserError(f"{run.path} holds a trial that differs in {name_some(changed)}. Choose another --run-dir.")
+            raise UserError(f"{run.path} holds a trial that differs in {name_some(changed)}. Choose another --run_dir.")
         if stored:
             warnings.warn(f"Going on with {run.path}. No turn that it holds is asked for again.", Remark, stacklevel=1)
         write_identity(run, identity, FAMILY)
@@ -160,7 +160,7 @@ def _check_faults(tutor: str, faults: list[str], run: Run) -> None:
     if all(faults):
         raise UserError(f"Every lesson of {tutor} failed: {causes}.")
     if causes:
-        remedy = f"To try them again, repeat this with --run-dir {run.path}."
+        remedy = f"To try them again, repeat this with --run_dir {run.path}."
         warnings.warn(f"These lessons of {tutor} are left out: {causes}. {remedy}", Remark, stacklevel=3)
 
 

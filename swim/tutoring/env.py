@@ -42,8 +42,17 @@ class Env:
         if len(turns) != len(self.episodes):
             raise UserError(f"`step` takes a turn for each of the {len(self.episodes)} episodes, not {len(turns)}.")
         said = (Turn("tutor", turn) if isinstance(turn, str) else turn for turn in turns)
-        return self.resume([episode.then(turn) for episode, turn in zip(self.episodes, said, strict=True)])
+        return self.resume([self._told(episode, turn) for episode, turn in zip(self.episodes, said, strict=True)])
 
     def grades(self) -> list[float]:
         """How right the student's latest answer is in each episode, from 0 to 1."""
         return [self.subject.grade(episode, episode.turns[-1].text) for episode in self.episodes]
+
+    def _told(self, episode: Episode, turn: Turn) -> Episode:
+        """At a tutor's first turn, a subject may add a request such as "Move again", and take away a hint."""
+        if len(episode.turns) > 1:
+            return episode.then(turn)
+        first, advised = self.subject.pose(replace(episode, turns=())), self.subject.pose(episode.then(turn))
+        withdrawn = first.details.keys() - advised.details.keys()
+        details = {name: value for name, value in episode.details.items() if name not in withdrawn}
+        return replace(episode.then(turn), request=advised.request, details=details)

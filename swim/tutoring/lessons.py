@@ -7,7 +7,7 @@ from itertools import cycle, islice
 from random import Random
 
 from swim.core.agent import Agent
-from swim.core.episode import Episode, Turn
+from swim.core.episode import Episode
 from swim.core.hashing import derive_seed
 from swim.core.subject import Subject
 from swim.tutoring.env import Env
@@ -59,17 +59,9 @@ def open_lessons(env: Env, count: int, seed: int) -> list[Lesson]:
         ]
         for place, episode, grade in zip(list(waiting), env.resume(problems), env.grades(), strict=True):
             if grade < 1 and not episode.turns[-1].fault:
-                lessons[place] = Lesson(_ready_for_advice(episode, env.subject), grade, grade)
+                lessons[place] = Lesson(episode, grade, grade)
                 del waiting[place]
     return [lessons[place] for place in sorted(lessons)]
-
-
-def _ready_for_advice(episode: Episode, subject: Subject) -> Episode:
-    """A subject may add a request after a tutor's turn, such as "Move again", and take away a first answer's hint."""
-    first, advised = subject.pose(replace(episode, turns=())), subject.pose(episode.then(Turn("tutor", "")))
-    withdrawn = first.details.keys() - advised.details.keys()
-    details = {name: value for name, value in episode.details.items() if name not in withdrawn}
-    return replace(episode, request=advised.request, details=details)
 
 
 def teach(env: Env, tutor: Agent, opened: Sequence[Lesson], turns: int) -> list[Lesson]:

@@ -5,6 +5,8 @@ import pytest
 
 from swim import Prompted
 from swim.core.errors import UserError
+from swim.core.hashing import digest
+from swim.core.runs import write_json
 from swim.lm.api import ChatAPI
 from swim.lm.replies import Reply, read_reply
 from tests.chat_server import chat_server, completion
@@ -167,3 +169,10 @@ def test_an_address_must_be_whole_and_hold_no_key(url):
 def test_what_counts_as_a_text(answer, text, finished):
     reply = read_reply(answer[1]["choices"][0])
     assert reply == Reply(text, finished) if text else (reply.text, reply.problem) == ("", "refused")
+
+
+def test_a_reply_that_format_1_kept_is_not_paid_for_again(tmp_path):
+    with chat_server(lambda body: "new") as server:
+        body = {"messages": chats("a")[0], "seed": 0, "max_completion_tokens": 1024, "temperature": 1.0}
+        write_json(tmp_path / f"{digest(server.url, 'm', body, [])}.json", {"message": {"content": "old"}})
+        assert ChatAPI(server.url, "m", cache=tmp_path).ask(chats("a", "b")) == [Reply("old"), Reply("new")]

@@ -55,7 +55,7 @@ def test_the_command_compares_an_endpoint_with_a_function_and_reports_it(swim, t
         options = {"model": "m", "base_url": server.url, "system": "Give one hint."}
         (tmp_path / "mine.yaml").write_text(yaml.safe_dump({"class_path": "swim.ChatTutor", "init_args": options}))
         command = ["trial", math_run, "--tutor=mine=mine.yaml", "--tutor=old=own_tutors:old", "--students=20"]
-        folder = printed_run(printed := swim(*command, "--turns=2", "--run-dir=trial"))
+        folder = printed_run(printed := swim(*command, "--turns=2", "--run_dir=trial"))
         calls = len(server.requests)
         assert swim(*command, "--turns=2", "--run-dir=trial").endswith(printed) and len(server.requests) == calls
     metrics, rows = read_json(folder / "metrics.json"), read_jsonl(folder / "predictions.jsonl")
@@ -128,7 +128,9 @@ def test_a_real_students_words_stay_private_and_from_endpoints(swim, tmp_path, t
         )
         assert "Wilhelmina" in json.dumps(server.requests) and again.metrics["api/failed"] == 0
     files = [file for file in result.path.rglob("*") if file.is_file()]
-    assert {file.relative_to(result.path).parts[0] for file in files if "Wilhelmina" in file.read_text()} == {"private"}
+    assert {file.relative_to(result.path).parts[0] for file in files if b"Wilhelmina" in file.read_bytes()} == {
+        "private"
+    }
     assert not any(f'"{name}"' in file.read_text() for file in files for name in ("Ana", "Ben", "Cho"))
     shown = page_of(swim, tmp_path, result.path).text_content()
     assert "Wilhelmina" not in shown and "You said: 7" in shown and "9 of 18 transcripts" in shown
