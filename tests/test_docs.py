@@ -1,6 +1,6 @@
 """The manual's commands and code work as written.
 
-On the pages in WALKED, every `sh` and `python` block is run in order, with tiny models and a step or two of training.
+On the pages in WALKS, every `sh` and `python` block is run in order, with tiny models and a step or two of training.
 On the others, every `swim` command in a block is parsed. `<!-- not run: REASON -->` on the line above a block exempts
 it from running. A block with a `title` quotes that file.
 """
@@ -10,6 +10,7 @@ import re
 import shlex
 import shutil
 import sys
+import tomllib
 from functools import wraps
 from pathlib import Path
 from typing import NamedTuple
@@ -28,7 +29,13 @@ from tests.running import printed_run, run_swim
 ROOT = Path(__file__).parents[1]
 PRACTICE = ROOT / "swim/domains/essays/practice/essays.csv"
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
-WALKED = ["docs/extending.md"]
+WALKS = [
+    ["README.md", "docs/simulating.md"],
+    ["docs/tutorial.md"],
+    ["docs/tutorial-students.md"],
+    ["docs/extending.md"],
+]
+"""The pages of one walk are followed in one folder."""
 BLOCK = re.compile(r'^(<!-- not run: [^\n]+ -->\n)?```(\w*)(?: title="(.*?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 SMALL = {
     "max_steps": 1,
@@ -98,7 +105,11 @@ def small(monkeypatch, tiny_llama, tiny_t5):
 def readers_folder(tmp_path, monkeypatch):
     """The working directory, with the files that the pages take a reader to have."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("runs"))
-    essays = pd.read_csv(PRACTICE)
+    essays = pd.read_csv(shutil.copy(PRACTICE, tmp_path))
+    essays.to_excel(tmp_path / "essays.xlsx", index=False)
+    essays[["task", "ideas"]].head(2).to_csv(tmp_path / "pupils.csv", index=False)
+    words = pd.read_csv(ROOT / "examples/spelling.csv").set_axis(["student", "time", "problem", "answer"], axis=1)
+    words.assign(key=words.problem).groupby("student").head(10).to_csv(tmp_path / "answers.csv", index=False)
     for essay in essays[essays.task == "recess"].itertuples():
         (folder := tmp_path / "examples" / "ESSAYS" / str(essay.conventions)).mkdir(parents=True, exist_ok=True)
         (folder / f"{essay.id}.txt").write_text(essay.text, "utf-8")
@@ -109,15 +120,13 @@ def readers_folder(tmp_path, monkeypatch):
         sys.modules.pop(module.stem, None)
 
 
-def walk(page, run=None):
+@pytest.mark.parametrize("pages", WALKS, ids=lambda pages: pages[-1])
+def test_a_reader_can_follow_the_pages(pages, small, readers_folder):
     """RUN stands for the folder that the last `swim fit` printed."""
-    names, done = {}, 0
-    for block in blocks(page):
-        if block.exempt or block.title:
-            continue
+    run, names = None, {}
+    for block in (block for page in pages for block in blocks(page) if not (block.exempt or block.title)):
         if block.language == "python":
-            exec(compile(block.code.replace('"RUN"', repr(str(run))), page, "exec"), names)
-            done += 1
+            exec(block.code.replace('"RUN"', repr(str(run))), names)
         for line in commands(block):
             program, *args = (str(run) if word == "RUN" else word for word in shlex.split(line, comments=True))
             assert program in ("swim", "cd"), f"Mark the block with `{line}` as not run."
@@ -126,16 +135,11 @@ def walk(page, run=None):
                 continue
             output = run_swim(Path.cwd(), *args)
             run = printed_run(output) if args[0] == "fit" else run
-            done += 1
-    return done
+            assert "--out" not in args or Path(args[args.index("--out") + 1]).exists()
+    assert (run / "metrics.json").exists()
 
 
-@pytest.mark.parametrize("page", WALKED)
-def test_a_reader_can_follow_the_page(page, small, readers_folder):
-    assert walk(page)
-
-
-@pytest.mark.parametrize("page", [page for page in PAGES if page not in WALKED])
+@pytest.mark.parametrize("page", [page for page in PAGES if not any(page in pages for pages in WALKS)])
 def test_commands_are_accepted(page, monkeypatch, tmp_path):
     def parse_only(function, *args, call=options.call):
         call(wraps(function)(lambda **_: None), *args)
@@ -159,3 +163,16 @@ def test_quoted_files_and_named_verbs_exist(page):
     for block in blocks(page):
         assert not block.title or block.code == (ROOT / block.title).read_text("utf-8")
     assert set(re.findall(r"`swim ([a-z]+)", (ROOT / page).read_text("utf-8"))) <= cli.VERBS.keys()
+
+
+def test_the_walkthrough_names_code_that_exists():
+    named = re.findall(r"`([\w/]+\.py)`,\s+`(\w+)`", (ROOT / "docs/walkthrough.md").read_text("utf-8"))
+    assert len(named) > 10
+    for file, name in named:
+        assert re.search(rf"(def|class) {name}\b", (ROOT / "swim" / file).read_text("utf-8")), f"{file} has no {name}"
+
+
+def test_every_page_is_in_the_navigation():
+    sections = tomllib.loads((ROOT / "zensical.toml").read_text("utf-8"))["project"]["nav"]
+    listed = {f"docs/{page}" for section in sections for pages in section.values() for page in pages}
+    assert listed == set(PAGES) - {"README.md"}, "Bring `nav` in zensical.toml in line with docs/."
