@@ -165,6 +165,12 @@ def test_quoted_files_and_named_verbs_exist(page):
     assert set(re.findall(r"`swim ([a-z]+)", (ROOT / page).read_text("utf-8"))) <= cli.VERBS.keys()
 
 
+def test_the_readme_links_to_files_that_exist():
+    """The site's build checks the other pages."""
+    links = re.findall(r"\]\((?!https:)([^)#]+)", (ROOT / "README.md").read_text("utf-8"))
+    assert links and [link for link in links if not (ROOT / link).exists()] == []
+
+
 def test_the_walkthrough_names_code_that_exists():
     named = re.findall(r"`([\w/]+\.py)`,\s+`(\w+)`", (ROOT / "docs/walkthrough.md").read_text("utf-8"))
     assert len(named) > 10
