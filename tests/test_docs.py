@@ -30,8 +30,8 @@ ROOT = Path(__file__).parents[1]
 PRACTICE = ROOT / "swim/domains/essays/practice/essays.csv"
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
 WALKS = [
-    ["README.md", "docs/simulating.md"],
-    ["docs/tutorial.md"],
+    ["README.md"],
+    ["docs/tutorial.md", "docs/simulating.md"],
     ["docs/tutorial-students.md"],
     ["docs/extending.md"],
 ]
@@ -42,6 +42,8 @@ SMALL = {
     "max_new_tokens": 8,
     "max_eval": 2,
     "max_train": 4,
+    "max_held_out": 2,
+    "max_guided_held_out": 3,
     "eval_samples": 1,
     "group_size": 2,
     "batch_size": 2,
