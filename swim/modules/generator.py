@@ -124,7 +124,7 @@ class Generator(SwimModule):
             manifest.refuse_overlap(str(source), self.data.corpus.examples)
             manifest.require_layout(source, self.data.prompter.layout())
             self.earlier_hashes = manifest.training_hashes
-            self.blend = self.forecast and Blend.stored(manifest)
+            self.blend = Blend.stored(manifest) if self.forecast else None
         else:
             backbone = Backbone.under_adapter(str(source))
             rank_zero_warn(f"{source}: overlap unknown. It may have been trained on this run's test examples.")

@@ -148,14 +148,14 @@ class StudentDataModule(StudentSource):
     def latest(self, student: str) -> StoredStudent:
         records = self.selection.history(student).records
         profile = self.profile(records, None)
-        student = StoredStudent(
+        stored = StoredStudent(
             profile, self.latest_details(records), records[0].label, self.is_public(profile, records)
         )
         if not self.forecast:
-            return student
+            return stored
         now = records[-1].time + self.forecast.knowledge.clock.pace
         history = [replace(record, time=record.time - now) for record in records]
-        return replace(student, history=history, keeps_track=profile == self.prompter.profile(records))
+        return replace(stored, history=history, keeps_track=profile == self.prompter.profile(records))
 
     def save(self, model_dir: Path) -> None:
         for student in self.roster.students:

@@ -71,7 +71,7 @@ def read_history(
     given: Iterable[Row] | pd.DataFrame, problems: Mapping[str, Episode], subject: Subject, pace: float
 ) -> list[Episode]:
     """Oldest first. Rows without times follow one another at the usual `pace`."""
-    rows = given.to_dict("records") if isinstance(given, pd.DataFrame) else list(given)
+    rows: list[Any] = given.to_dict("records") if isinstance(given, pd.DataFrame) else list(given)
     if all(isinstance(row, Episode) for row in rows):
         return sorted(rows, key=lambda episode: episode.time)
     if not all(isinstance(row, Mapping) for row in rows):
