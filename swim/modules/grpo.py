@@ -25,7 +25,7 @@ from swim.lm.logprobs import backpropagate, token_logprobs
 from swim.lm.model import POLICY, LanguageModel
 from swim.lm.rollouts import roll_out
 from swim.lm.sequences import TokenSequence
-from swim.lm.writer import Rollout
+from swim.lm.writer import Rollout, Writer
 from swim.modules.base import require
 from swim.modules.generator import Generator
 from swim.modules.grpo_loss import SampledTokens, group_advantages, token_diagnostics, token_losses
@@ -141,11 +141,14 @@ class GRPO(Generator):
         count = min(self.minibatches, len(batch))
         return [self.shard(batch[len(batch) * i // count : len(batch) * (i + 1) // count]) for i in range(count)]
 
+    @property
+    def rollout_writer(self) -> Writer:
+        return replace(self.writer, prompter=self.writer.prompter.for_rollouts())
+
     def sample(self, batch: list[Episode]) -> list[Rollout]:
         targets = [target for part in self.local_parts(batch) for target in part]
         seeds = [derive_seed(self.seed, self.global_step, target.id) for target in targets]
-        writer = replace(self.writer, prompter=self.writer.prompter.for_rollouts())
-        return roll_out(writer, targets, seeds, self.group_size, self.temperature, self.budget)
+        return roll_out(self.rollout_writer, targets, seeds, self.group_size, self.temperature, self.budget)
 
     def prepare(
         self, rollouts: list[Rollout], advantages: Tensor, batch: list[Episode]
@@ -201,10 +204,15 @@ class GRPO(Generator):
         self.record({f"train/{name}": torch.tensor(values).double().nanmean() for name, values in everyone.items()})
 
     def write_held_out(self, batch: list[Episode]) -> list[Output]:
-        """Outside training, the starting policy writes for the same targets with the same seeds."""
+        """Outside training, the starting policy writes for the same targets with the same seeds.
+
+        It writes as the first rollouts did. Under decoding that suits the trained policy, it would be handicapped.
+        """
         if self.trainer.state.fn in ("validate", "test"):
+            own, self.writer = self.writer, self.rollout_writer
             with self.lm.using(REFERENCE):
                 self.start_outputs += super().write_held_out(batch)
+            self.writer = own
         return super().write_held_out(batch)
 
     def results(self, split: str) -> tuple[dict[str, float], list[dict[str, Any]]]:

@@ -161,3 +161,14 @@ def test_rollouts_are_drawn_among_a_records_choices_and_learn_the_rewarded_one(a
         drawn = Counter(rollout.output.text for rollout in roll_out(module.writer, [target], [0], 4000, 1.0, 500))
     assert [drawn[vowel] / 4000 for vowel in "aeo"] == pytest.approx(before, abs=0.03)
     assert odds()[1] > (1 + before[1]) / 2
+
+
+def test_the_start_is_decoded_as_its_rollouts_were(adapter):
+    def rows(**decoding):
+        module = grpo(adapter)
+        trainer().test(module, datamodule=practice(prompt=swim.EssayPrompter(**decoding)), verbose=False)
+        return module.predictions
+
+    weaker_afterwards, strong = rows(topic_guidance=0.5, rollout_topic_guidance=9), rows(topic_guidance=9)
+    assert [row["start"]["text"] for row in weaker_afterwards] == [row["text"] for row in strong]
+    assert [row["text"] for row in weaker_afterwards] != [row["text"] for row in strong]

@@ -131,7 +131,7 @@ def test_a_real_students_words_stay_private_and_from_endpoints(swim, tmp_path, t
     assert {file.relative_to(result.path).parts[0] for file in files if b"Wilhelmina" in file.read_bytes()} == {
         "private"
     }
-    assert not any(f'"{name}"' in file.read_text() for file in files for name in ("Ana", "Ben", "Cho"))
+    assert not any(f'"{name}"'.encode() in file.read_bytes() for file in files for name in ("Ana", "Ben", "Cho"))
     shown = page_of(swim, tmp_path, result.path).text_content()
     assert "Wilhelmina" not in shown and "You said: 7" in shown and "9 of 18 transcripts" in shown
     assert "Wilhelmina" in page_of(swim, tmp_path, result.path, "--real-text").text_content()
@@ -170,8 +170,9 @@ def test_a_trained_chess_tutor_ties_with_itself(tmp_path, stockfish, tiny_llama,
     result = package.trial(simulator, {"a": tutor, "b": package.load(tutor)}, 2, turns=2)
     transcripts = {name: [row["transcript"] for row in result.rows if row["tutor"] == name] for name in "ab"}
     assert transcripts["a"] == transcripts["b"] and result.metrics["tells/states_answer"] == 1
-    seen = []
-    package.trial(simulator, {"spy": package.FunctionAgent(lambda episode: seen.append(episode) or "")}, 1, turns=1)
-    assert seen[0].request == "Move again." and "hint" not in seen[0].details and not seen[0].text
+    player = package.load(simulator)
+    env = package.Env(player.subject, player, [player.episode("4k3/8/8/8/8/8/8/4K2R w K - 0 1")])
+    (first,), (told,) = env.reset([0]), env.step(["Look again."])
+    assert "hint" in first.details and "hint" not in told.details and told.request == "Move again."
     with pytest.raises(UserError, match="is a StudentSimulator"):
         package.trial(simulator, {"a": simulator})
