@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -48,6 +49,22 @@ class SplitData(Protocol):
 
 class Prompter(ABC):
     """Turns a target into the chat that asks for it."""
+
+    _given: tuple[tuple[Any, ...], dict[str, Any]]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        prompter = super().__new__(cls)
+        prompter._given = args, kwargs
+        return prompter
+
+    def own_arguments(self) -> dict[str, Any]:
+        """The plain values that a user's subclass was made with and that it does not describe itself."""
+        if type(self).__module__.startswith("swim."):
+            return {}
+        args, kwargs = self._given
+        named = dict(zip(inspect.signature(type(self)).parameters, args, strict=False)) | kwargs
+        described = self.layout() | self.decoding()
+        return {name: value for name, value in named.items() if name not in described and _is_plain(value)}
 
     @abstractmethod
     def messages(self, target: Episode, rubric: Rubric) -> list[Message]:
@@ -116,3 +133,11 @@ class Prompter(ABC):
     def measures_likelihood(self, target: Episode) -> bool:
         """Whether evaluation also finds how likely the target's own text is."""
         return False
+
+
+def _is_plain(value: object) -> bool:
+    if isinstance(value, dict):
+        return all(isinstance(key, str) and _is_plain(item) for key, item in value.items())
+    return (
+        all(map(_is_plain, value)) if isinstance(value, list | tuple) else isinstance(value, str | int | float | None)
+    )

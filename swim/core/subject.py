@@ -32,7 +32,7 @@ class Mode:
 class Subject(Prompter):
     """Subclass it and write `read`. Everything else has a default, for answers that are right if they equal a key.
 
-    A run stores the `layout`, and makes the subject again from it. Add any argument of your own constructor there.
+    A run stores the constructor's arguments that are JSON values, and makes the subject again from them.
 
     Args:
         order: Which part of a prompt comes first. Episodes that agree on it are batched, and it is computed once.

@@ -265,6 +265,8 @@ class Generator(SwimModule):
             "max_new_tokens": self.max_new_tokens,
             "sampler": str(self.sampler),
         }
+        if arguments := self.data.prompter.own_arguments():
+            settings["prompt_arguments"] = arguments
         settings |= {"blend": asdict(self.blend)} if self.blend else {}
         self.manifest(GENERATOR, settings, self.earlier_hashes).write(model_dir)
 

@@ -4,7 +4,7 @@ import logging
 import shlex
 import warnings
 
-from swim.core.families import FAMILIES
+from swim.core.families import FAMILIES, PROMPTERS
 from swim.core.runs import GENERATOR, Manifest, Run, read_json
 from swim.runs.reopening import stored_family
 from swim.students.results import results_table, without_split
@@ -52,5 +52,6 @@ def next_step(run: Run) -> str:
     if manifest.is_scorer:
         commands.insert(0, "swim score {run} YOUR_TABLE --out scored.xlsx")
     elif manifest.kind == GENERATOR and manifest.family in FAMILIES:
-        commands.insert(0, FAMILIES[manifest.family].next_step)
+        own_class = "" if manifest.settings["prompt"].get("kind") in PROMPTERS else " --prompter-class YOUR_CLASS"
+        commands.insert(0, FAMILIES[manifest.family].next_step + own_class)
     return f"Try next: {', or '.join(commands).format(run=shlex.quote(str(run.path)))}"

@@ -66,3 +66,21 @@ def test_the_example_subject_trains_both_stages_and_meets_a_tutor(swim, tmp_path
     env = Env(simulator.subject, simulator, [problem])
     episodes = env.step(FunctionAgent(lambda episode: "Sound it out.").act(env.reset(range(3))))
     assert env.grades() == [float(episode.turns[2].text == "friend") for episode in episodes]
+
+
+def test_a_subject_is_loaded_with_the_arguments_it_was_trained_with(swim, tmp_path, tiny_llama, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "dictation.py").write_text(
+        "from spelling import Spelling\n"
+        "class Dictation(Spelling):\n"
+        "    def __init__(self, voice: str = 'slow', **kwargs):\n"
+        "        super().__init__(**kwargs)\n"
+        "        self.role = f'You hear a {voice} voice.'\n"
+    )
+    args = [f"--model.backbone.name={tiny_llama}", "--trainer.max_steps=1", "--data.max_eval=2"]
+    args += ["--data.subject=dictation.Dictation", "--data.subject.voice=fast", "--data.subject.order=problem_first"]
+    run = printed_run(swim("fit", "--config=spelling_pooled.yaml", *QUIET, *args))
+    subject = load(run, prompter_class=sys.modules.pop("dictation").Dictation).subject
+    del sys.modules["spelling"]
+    assert (subject.role, subject.order) == ("You hear a fast voice.", "problem_first")
