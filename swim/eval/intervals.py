@@ -5,7 +5,8 @@ resamples by one matrix product.
 """
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,6 +28,12 @@ class Estimate:
     low: float | None
     high: float | None
     n: int
+
+    def within(self, least: float, most: float) -> Self:
+        """Without the part of the interval where the figure cannot lie."""
+        if self.low is None or self.high is None:
+            return self
+        return replace(self, low=max(self.low, least), high=min(self.high, most))
 
     def metrics(self, name: str) -> dict[str, float]:
         """As entries of metrics.json: `gain/x` has `gain_low/x` and `gain_high/x` beside it."""

@@ -45,4 +45,5 @@ def auc(student: np.ndarray, chance: np.ndarray, wrong: np.ndarray) -> intervals
         wrongs, rights = weights @ wrong_by_rank, weights @ right_by_rank
         return (rights * (wrongs.cumsum(1) - wrongs / 2)).sum(1) / (rights.sum(1) * wrongs.sum(1))
 
-    return intervals.bootstrap(statistic, len(students))
+    estimate = intervals.bootstrap(statistic, len(students))
+    return estimate.within(0, 1) if estimate else None

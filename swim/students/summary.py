@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from math import exp, nan
+from math import exp, inf, nan
 from typing import Any
 
 import numpy as np
@@ -69,15 +69,23 @@ def _chance(row: Row) -> float:
     return row["score"] if row["nll"] is None else exp(-row["nll"])
 
 
+def _range_of(metric: str, scores: Sequence[float]) -> tuple[float, float]:
+    """Student's t can reach past it when students are few. A subclass's fidelity may be on any scale."""
+    most = inf if metric.startswith("nll") else 1.0
+    least = -most if "_over_" in metric or metric == "negation" else 0.0
+    return (least, most) if all(least <= score <= most for score in scores) else (-inf, inf)
+
+
 def summarise(rows: Sequence[Row]) -> dict[str, float]:
     metrics: dict[str, float] = {}
 
     def add(name: str, scored: list[tuple[Row, float]], extras: Sequence[str] = ("low", "high")) -> None:
+        least, most = _range_of(name, [score for _, score in scored])
         modes = sorted({row["mode"] for row, _ in scored} - {None})
         for suffix, some in [("", scored), *((f"/{m}", [p for p in scored if p[0]["mode"] == m]) for m in modes)]:
             for figure, value in student_mean(some).items():
                 if figure == "mean" or figure in extras:
-                    metrics[name + ("" if figure == "mean" else f"_{figure}") + suffix] = value
+                    metrics[name + ("" if figure == "mean" else f"_{figure}") + suffix] = min(max(value, least), most)
 
     for measure, (counts, column) in MEASURES.items():
         better = -1 if column == "nll" else 1
