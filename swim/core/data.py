@@ -186,10 +186,10 @@ class RosterTrainer(Protocol):
 
 
 class PersonalDataModule(SwimDataModule):
-    """Data from which each student on a roster can get an adapter. `examples("train")` is the pool of stage 1."""
+    """Data from which each student on a roster can get an adapter. `examples("train")` is the pool."""
 
     pool: list[str] | None = None
-    """The students whom the model's stage 1 saw, or None if that is not known."""
+    """The students whom the pooled adapter saw, or None if that is not known."""
 
     def personal_examples(self) -> dict[str, list[Episode]]:
         """The training examples of each student on the roster."""

@@ -1,4 +1,4 @@
-"""Stage 2 of StudentSim: the pooled adapter, continued once for each student, on one base model in memory."""
+"""The pooled adapter, continued once for each student, on one base model in memory."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
@@ -244,7 +244,7 @@ class Students(SFT):
         return self.data.as_known_to(model_dir) == self.data.corpus.examples
 
     def _recognise_students(self, model_dir: Path) -> None:
-        """Find whom stage 1 really saw, and which records, even if it knew the students by other pseudonyms."""
+        """Find whom pooled training really saw, and which records, even if it knew the students by other pseudonyms."""
         manifest, data = Manifest.read(model_dir), self.data
         known, seen = data.as_known_to(model_dir), set(manifest.training_hashes)
         manifest.refuse_overlap(str(model_dir.parent), known)

@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
+from swim.core.cache import Cache
 from swim.core.errors import UserError
 from swim.core.hardware import default_device, fastest_dtype
-from swim.core.hashing import derive_seed, digest
+from swim.core.hashing import derive_seed
 from swim.core.prompter import Message
-from swim.core.runs import write_text
 from swim.lm.api import ChatAPI
 from swim.lm.backbone import Backbone
 from swim.lm.model import LanguageModel
@@ -17,7 +17,7 @@ from swim.lm.samplers.base import Sampler
 from swim.lm.samplers.builtin import BuiltinSampler
 from swim.lm.sequences import Request
 
-CACHE = Path("runs/written-cache")
+CACHE = Cache(Path("runs/written-cache/replies.sqlite"))
 
 
 @dataclass
@@ -46,7 +46,7 @@ class ChatModel:
         if not chats:
             return []
         if self.api is None:
-            return self._ask_locally(chats)
+            return CACHE.through((asdict(self.pinned), self.max_new_tokens), chats, self._ask_locally)
         replies = self.api.ask(chats, max_tokens=self.max_new_tokens, temperature=0)
         if failed := [reply for reply in replies if reply.problem == "failed"]:
             # Going on without them would give the next stage, which asks again, other data.
@@ -59,12 +59,7 @@ class ChatModel:
         return self.backbone.pinned()
 
     def _ask_locally(self, chats: list[list[Message]]) -> list[str]:
-        files = [CACHE / f"{digest(asdict(self.pinned), self.max_new_tokens, chat)}.txt" for chat in chats]
-        if missing := {file: chat for file, chat in zip(files, chats, strict=True) if not file.exists()}:
-            lm = LanguageModel(self.pinned, default_device(), fastest_dtype(default_device())).frozen()
-            requests = [
-                Request(lm.chat.prompt(chat), derive_seed(chat), self.max_new_tokens) for chat in missing.values()
-            ]
-            for file, drawn in zip(missing, (self.sampler or BuiltinSampler()).sample(lm, requests, 0), strict=True):
-                write_text(file, lm.chat.text(drawn.tokens) if drawn.finished else "")
-        return [file.read_text(encoding="utf-8") for file in files]
+        lm = LanguageModel(self.pinned, default_device(), fastest_dtype(default_device())).frozen()
+        requests = [Request(lm.chat.prompt(chat), derive_seed(chat), self.max_new_tokens) for chat in chats]
+        replies = (self.sampler or BuiltinSampler()).sample(lm, requests, 0)
+        return [lm.chat.text(reply.tokens) if reply.finished else "" for reply in replies]

@@ -1,4 +1,4 @@
-"""F and R of a simulator, beside its baselines and controls on the same records."""
+"""Fidelity and responsiveness of a simulator, beside its baselines and controls on the same records."""
 
 from collections.abc import Sequence
 from math import exp

@@ -46,7 +46,7 @@ def results_table(stored: dict[str, float]) -> str:
     for method in compared_methods(metrics, "nll"):
         loss, others = plain(f"nll_{method}"), (plain(f"{measure}_{method}") for measure in ("calibration", "auc"))
         odds.append((method, loss, figure(f"nll_over_{method}", sign="+"), *others))
-    headline = ["How well the students' next answers are foreseen, with 95% intervals:", _aligned(odds)]
+    headline = ["How well the students' next answers are foreseen, with 95% intervals:", aligned(odds)]
 
     lines = [("", "F", "simulator's lead", "R", "simulator's lead")]
     lines.append((OWN, figure("fidelity"), "", figure("responsiveness"), ""))
@@ -61,7 +61,7 @@ def results_table(stored: dict[str, float]) -> str:
         f"{metrics[name]:,.0f} {name.replace('_', ' ')}" for name in ("students", "plain_records", "guided_records")
     )
     heading = f"Fidelity (F) and responsiveness (R), with 95% intervals: {', '.join(counts)}"
-    tables = [heading, _aligned(lines), *([_aligned(by_mode)] if by_mode[1:] else [])]
+    tables = [heading, aligned(lines), *([aligned(by_mode)] if by_mode[1:] else [])]
     if "negation" in metrics:
         chances = f"{plain('named_negated')}, and {plain('named_empty')} without advice"
         tables.append(f"Chance of an answer that advice rules out: {chances}; lower by {figure('negation', sign='+')}")
@@ -71,6 +71,6 @@ def results_table(stored: dict[str, float]) -> str:
     return "\n".join([*(headline if "nll" in metrics else []), *tables])
 
 
-def _aligned(lines: Sequence[Sequence[str]]) -> str:
+def aligned(lines: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)

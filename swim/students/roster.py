@@ -42,7 +42,7 @@ class Naming:
 
 @dataclass(frozen=True)
 class Roster:
-    """`students` get an adapter each and are evaluated. Stage 1 trains on `pool`. Both hold pseudonyms."""
+    """`students` get an adapter each and are evaluated. The pooled one trains on `pool`. All are pseudonyms."""
 
     students: list[str]
     pool: frozenset[str]

@@ -30,14 +30,14 @@ class StudentSource(PersonalDataModule):
         choose: How students who are not named come onto the roster and into the pool. `random` draws them, so that
             they stand for their class. `most_records` takes those with the most records and, among equals, the most
             mistakes in training: more to learn from, but students who are unlike the rest.
-        outside_pool: So many of them are kept out of stage 1, to show how the method does on new students.
-        pool_size: Students in stage 1: the roster, then others. Null takes everyone.
-        split_pool: Also keep the held-out records of students who are only pooled out of stage 1, so that they can
+        outside_pool: So many of them are kept out of the pool, to show how the method does on new students.
+        pool_size: Students in the pool: the roster, then others. Null takes everyone.
+        split_pool: Also keep the held-out records of students who are only pooled out of the pool, so that they can
             join the roster later.
         val_share: The share of each student's records, before the test ones, that validates.
         test_share: The share of each student's records, the newest, that tests.
         max_train: Plain training records of a student, the latest.
-        max_pooled: Plain records of a student in stage 1, if fewer than `max_train`.
+        max_pooled: Plain records of a student in the pool, if fewer than `max_train`.
         max_held_out: Plain records of a student in each held-out split.
         guided_share: The share of training records that are guided, as far as a student's mistakes allow.
         max_guided_held_out: Guided records of a student in each held-out split.

@@ -46,6 +46,8 @@ class Env:
 
     def grades(self) -> list[float]:
         """How right the student's latest answer is in each episode, from 0 to 1."""
+        if type(self.subject).grade is Subject.grade and any(episode.key is None for episode in self.episodes):
+            raise UserError("An episode has no key, so its answers cannot be graded. Give it the right answer as key.")
         return [self.subject.grade(episode, episode.turns[-1].text) for episode in self.episodes]
 
     def _told(self, episode: Episode, turn: Turn) -> Episode:

@@ -9,7 +9,7 @@ from swim.core.runs import Row
 from swim.core.subject import Subject
 from swim.eval import intervals
 from swim.eval.intervals import Estimate
-from swim.students.results import _aligned
+from swim.students.results import aligned
 from swim.tutoring.lessons import Lesson
 
 FAMILY = "trial"
@@ -103,4 +103,4 @@ def results_table(metrics: dict[str, float]) -> str:
     pairs = [[pair, show(lead, "+"), verdict] for pair, (lead, verdict) in differences(metrics).items()]
     heading = f"{metrics['lessons']:,.0f} lessons of {metrics['students']:,.0f} students, with 95% intervals"
     columns = ["", "outcome", "turns", "states the answer", "retries", "failed"]
-    return "\n".join([heading, _aligned([columns, *tutors]), "", _aligned(pairs)])
+    return "\n".join([heading, aligned([columns, *tutors]), "", aligned(pairs)])

@@ -54,6 +54,13 @@ def test_mistakes_with_an_env_are_explained():
         FunctionAgent(lambda episode: None).act(episodes)
 
 
+def test_an_answer_is_not_graded_0_for_want_of_a_key():
+    env = Env(Subject(), FunctionAgent(lambda episode: "2", "student"), [Episode(problem="1 + 1")])
+    env.reset([0])
+    with pytest.raises(UserError, match="has no key"):
+        env.grades()
+
+
 def test_a_tutor_meets_an_essay_writer(tiny_chain):
     writer = swim.load(tiny_chain.grpo)
     env = Env(writer.subject, writer, [writer.episode({"ideas": 1}, "recess")])

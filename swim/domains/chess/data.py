@@ -29,7 +29,7 @@ class LichessDataModule(StudentDataModule):
     Args:
         prompt: How a position is put to the model.
         engine: Finds mistakes, and the move that guidance leads to.
-        pool_size: Players in stage 1, those with the most games.
+        pool_size: Players in pooled training, those with the most games.
         min_games: Players with fewer usable games are passed over, as most opponents in a personal export are.
         max_games: Games of a player to read, the latest.
         moves_per_game: A player's moves in each game that become records, drawn at random. Null takes all.
