@@ -107,4 +107,5 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     finally:
-        gc.freeze()  # and a second more on the way out
+        if "triton" not in sys.modules:  # it would list every object that is left as a leak
+            gc.freeze()  # and a second more on the way out
