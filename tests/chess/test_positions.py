@@ -62,7 +62,7 @@ def test_records_are_legal_moves_and_only_stating_modes_name_the_fix(stockfish, 
     prompt, engine = ChessPrompter(detail, hint="engine", hint_depth=1), Stockfish(3, cache=tmp_path / "cache")
     limits = {"students": 2, "pool_size": 2, "max_games": 20, "max_train": 8, "max_held_out": 4}
     data = swim.LichessDataModule(prompt, engine, max_guided_held_out=4, **limits)
-    assert {record.mode for record in data.records()} == {"", *data.modes}
+    assert {record.mode for record in data.records()} == {"", "negated", *data.modes}
     games = {(record.student, record.details["game"], record.split) for record in data.records()}
     assert len(games) == len({game[:2] for game in games})
     for record in data.records():
@@ -70,4 +70,5 @@ def test_records_are_legal_moves_and_only_stating_modes_name_the_fix(stockfish, 
         assert ("Candidates:" in prompt.question(record)) != record.guided
         if record.guided:
             assert record.details["best"][0].cp - record.details["played"].cp >= 100
-            assert (record.target in record.guidance) != data.modes[record.mode].withholds
+            withholds = record.mode == "negated" or data.modes[record.mode].withholds
+            assert (record.target in record.guidance) != withholds

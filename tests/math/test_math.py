@@ -103,6 +103,7 @@ def test_hints_for_real_answers_withhold_the_key(real_data):
     data = swim.MathDataModule(path=real_data / "math" / "pks_probability", pool_size=30)
     guided = [record for record in data.records() if record.guided]
     assert {(r.mode, data.prompter.states_target(r)) for r in guided} == {
+        ("negated", False),
         ("error_remediation", True),
         ("socratic", False),
         ("conceptual", False),
